@@ -1,0 +1,73 @@
+"""The starting weights of both families, as serialisable Keras initialisers."""
+
+import math
+from typing import Any
+
+import keras
+from keras import ops
+
+from zoo.layers.arguments import count, positive
+
+
+@keras.saving.register_keras_serializable("zoo")
+class SymmetricUniform(keras.initializers.Initializer):
+    """Uniform on [-bound, bound]: Kohler's start for every inner layer after the first, with c₁ as `bound`.
+
+    Each call draws new values, so that the weights that share one instance are independent, as the paper requires.
+    """
+
+    def __init__(self, bound: float = 1.0, seed: int | None = None) -> None:
+        self.bound = positive("bound", bound)
+        self.seed = seed
+        self._draws = 0
+
+    def __call__(self, shape: tuple[int, ...], dtype: str | None = None) -> Any:
+        self._draws += 1
+        seed = None if self.seed is None else (self.seed * 1_000_003 + self._draws) % 2**31
+        return keras.random.uniform(shape, -self.bound, self.bound, dtype=dtype, seed=seed)
+
+    def get_config(self) -> dict[str, Any]:
+        return {"bound": self.bound, "seed": self.seed}
+
+
+@keras.saving.register_keras_serializable("zoo")
+class InputUniform(SymmetricUniform):
+    """Uniform on ±c₂·log(n)·n^τ with τ = 1/(2p+d): Kohler's start for the input layer.
+
+    n is `num_rows`, d is `num_inputs`, p is `smoothness` and c₂ is `scale`.
+
+    >>> round(InputUniform(num_rows=1000, num_inputs=1, smoothness=1).bound, 2)
+    69.08
+    """
+
+    def __init__(
+        self, num_rows: int, num_inputs: int, smoothness: float = 2.0, scale: float = 1.0, seed: int | None = None
+    ) -> None:
+        self.num_rows = count("num_rows", num_rows)
+        self.num_inputs = count("num_inputs", num_inputs)
+        self.smoothness = positive("smoothness", smoothness)
+        self.scale = positive("scale", scale)
+        super().__init__(scale * math.log(num_rows) * num_rows ** (1 / (2 * smoothness + num_inputs)), seed)
+
+    def get_config(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("num_rows", "num_inputs", "smoothness", "scale", "seed")}
+
+
+@keras.saving.register_keras_serializable("zoo")
+class NearIdentity(keras.initializers.Initializer):
+    """A filter whose middle tap is 1, plus normal noise of norm about `noise`.
+
+    A single-filter net has no other channel to fall back on, so from a random start it often loses its signal.
+    """
+
+    def __init__(self, noise: float = 0.1, seed: int | None = None) -> None:
+        self.noise = noise
+        self.seed = seed
+
+    def __call__(self, shape: tuple[int, ...], dtype: str | None = None) -> Any:
+        (taps,) = shape
+        noise = keras.random.normal(shape, stddev=self.noise / math.sqrt(taps), dtype=dtype, seed=self.seed)
+        return noise + ops.cast(ops.equal(ops.arange(taps), taps // 2), noise.dtype)
+
+    def get_config(self) -> dict[str, Any]:
+        return {"noise": self.noise, "seed": self.seed}

@@ -1,0 +1,139 @@
+"""Kohler's parallel logistic networks. K, the number of subnetworks, is a tensor axis."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+from keras import ops
+
+from zoo.layers.arguments import count
+from zoo.layers.initializers import SymmetricUniform
+
+Shape = tuple[Any, ...]
+
+
+@keras.saving.register_keras_serializable("zoo")
+class ParallelDense(keras.layers.Layer):
+    """K dense layers side by side.
+
+    Input `(batch, d)`, which all K share, or `(batch, K, d)`; output `(batch, K, units)`.
+    Weights: `kernel (K, d, units)` and `bias (K, units)`, both uniform on ±1 unless told otherwise.
+    """
+
+    def __init__(
+        self,
+        num_subnetworks: int,
+        units: int,
+        activation: Any = None,
+        kernel_initializer: Any = None,
+        bias_initializer: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.num_subnetworks = count("num_subnetworks", num_subnetworks)
+        self.units = count("units", units)
+        self.activation = keras.activations.get(activation)
+        self.kernel_initializer = keras.initializers.get(kernel_initializer or SymmetricUniform())
+        self.bias_initializer = keras.initializers.get(bias_initializer or SymmetricUniform())
+
+    def build(self, input_shape: Shape) -> None:
+        if tuple(input_shape[1:-1]) not in ((), (self.num_subnetworks,)) or len(input_shape) < 2:
+            raise ValueError(f"Expected inputs (batch, d) or (batch, {self.num_subnetworks}, d), not {input_shape}.")
+        shape = (self.num_subnetworks, input_shape[-1], self.units)
+        self.kernel = self.add_weight(name="kernel", shape=shape, initializer=self.kernel_initializer)
+        self.bias = self.add_weight(name="bias", shape=shape[::2], initializer=self.bias_initializer)
+
+    def call(self, inputs: Any) -> Any:
+        equation = "bi,kio->bko" if len(inputs.shape) == 2 else "bki,kio->bko"
+        return self.activation(ops.einsum(equation, inputs, self.kernel) + self.bias)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (input_shape[0], self.num_subnetworks, self.units)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "num_subnetworks": self.num_subnetworks,
+            "units": self.units,
+            "activation": keras.activations.serialize(self.activation),
+            "kernel_initializer": keras.initializers.serialize(self.kernel_initializer),
+            "bias_initializer": keras.initializers.serialize(self.bias_initializer),
+        }
+
+
+@keras.saving.register_keras_serializable("zoo")
+class ParallelLogistic(keras.layers.Layer):
+    """f(x) = Σₖ aₖ·gₖ(x), a linear combination of K logistic networks: Kohler's equations 8-10.
+
+    Input `(batch, d)`, or `(batch, K, d)` to give each subnetwork its own; output `(batch, units)`.
+    Weights: the outer `kernel (K·heads, units)`, then the kernel and bias of each of the L layers in `hidden`.
+
+    Args:
+        num_subnetworks: K.
+        depth: L, the number of logistic layers.
+        width: r, the neurons in each of the first L-1 layers; or a list of L-1 widths.
+        units: the number of outputs.
+        heads: how many neurons of layer L are read. The paper reads one, so the others are not stored.
+        input_initializer: for the first layer's weights and biases. The paper's is `InputUniform`.
+        hidden_initializer: for those of the other layers. The paper's is `SymmetricUniform(c₁)`.
+        kernel_initializer: for the outer weights a, which the paper starts at zero.
+    """
+
+    def __init__(
+        self,
+        num_subnetworks: int,
+        depth: int,
+        width: int | Sequence[int],
+        units: int = 1,
+        heads: int = 1,
+        input_initializer: Any = None,
+        hidden_initializer: Any = None,
+        kernel_initializer: Any = "zeros",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.num_subnetworks = count("num_subnetworks", num_subnetworks)
+        self.depth = count("depth", depth)
+        self.width = [count("width", each) for each in width] if isinstance(width, Sequence) else count("width", width)
+        self.units = count("units", units)
+        self.heads = count("heads", heads)
+        self.input_initializer = keras.initializers.get(input_initializer or SymmetricUniform())
+        self.hidden_initializer = keras.initializers.get(hidden_initializer or SymmetricUniform())
+        self.kernel_initializer = keras.initializers.get(kernel_initializer)
+
+        widths = [self.width] * (depth - 1) if isinstance(self.width, int) else list(self.width)
+        if len(widths) != depth - 1:
+            raise ValueError(f"`width` must be one number or depth - 1 = {depth - 1} of them. Received: width={width}")
+        starts = [self.input_initializer] + [self.hidden_initializer] * (depth - 1)
+        self.hidden = [
+            ParallelDense(num_subnetworks, size, "sigmoid", start, start, dtype=self.dtype_policy, name=f"layer_{i}")
+            for i, (size, start) in enumerate(zip([*widths, heads], starts, strict=True), start=1)
+        ]
+
+    def build(self, input_shape: Shape) -> None:
+        for layer in self.hidden:
+            layer.build(input_shape)
+            input_shape = layer.compute_output_shape(input_shape)
+        shape = (self.num_subnetworks * self.heads, self.units)
+        self.kernel = self.add_weight(name="kernel", shape=shape, initializer=self.kernel_initializer)
+
+    def subnetworks(self, inputs: Any) -> Any:
+        """The values gₖ(x), of shape `(batch, K, heads)`."""
+        for layer in self.hidden:
+            inputs = layer(inputs)
+        return inputs
+
+    def call(self, inputs: Any) -> Any:
+        return ops.matmul(ops.reshape(self.subnetworks(inputs), (-1, self.kernel.shape[0])), self.kernel)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (input_shape[0], self.units)
+
+    def get_config(self) -> dict[str, Any]:
+        sizes = ("num_subnetworks", "depth", "width", "units", "heads")
+        starts = ("input_initializer", "hidden_initializer", "kernel_initializer")
+        return {
+            **super().get_config(),
+            **{name: getattr(self, name) for name in sizes},
+            **{name: keras.initializers.serialize(getattr(self, name)) for name in starts},
+        }

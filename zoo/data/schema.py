@@ -1,0 +1,58 @@
+"""What a model knows about its columns. It owns the vocabularies, and imports nothing heavy."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+Kind = Literal["number", "boolean", "date", "category"]
+Task = Literal["regression", "classification"]
+Label = str | int | float | bool
+
+UNSEEN = -1.0
+"""The code of a category that training never saw. A blank is NaN in every kind of column."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """One input. In the numeric matrix a date is Unix seconds, a boolean 0 or 1, and a category its index.
+
+    `categories` run from the most frequent to the least; `low` and `high` are the range seen in training.
+    """
+
+    name: str
+    kind: Kind = "number"
+    low: float = 0.0
+    high: float = 0.0
+    blanks: int = 0
+    categories: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The inputs and targets of a model.
+
+    `shape` is None for a table. For a signal or an image it is the shape of one row, such as `(length,)`,
+    `(length, channels)` or `(height, width)`, and `columns` names its positions in C order.
+    `left_out` gives the reason why each other column of the training table is no input.
+    """
+
+    columns: tuple[Column, ...]
+    targets: tuple[str, ...]
+    task: Task
+    classes: tuple[Label, ...] = ()
+    shape: tuple[int, ...] | None = None
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Schema":
+        return cls(
+            **{
+                **stored,
+                "columns": tuple(Column(**{**c, "categories": tuple(c["categories"])}) for c in stored["columns"]),
+                "targets": tuple(stored["targets"]),
+                "classes": tuple(stored["classes"]),
+                "shape": stored["shape"] and tuple(stored["shape"]),
+            }
+        )
