@@ -10,6 +10,9 @@ Label = str | int | float | bool
 UNSEEN = -1.0
 """The code of a category that training never saw. A blank is NaN in every kind of column."""
 
+BLANK_TEXTS = ("", "?", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "null", "\\N")
+"""The texts that are a blank in any column, unless they are among its categories. `None` is not one of them."""
+
 
 @dataclass(frozen=True)
 class Column:
@@ -27,6 +30,23 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Habits:
+    """How the training table was written, which settles what a later table leaves open.
+
+    `names` are all its columns in order, and `named` is false if we had to make them up.
+    """
+
+    names: tuple[str, ...] = ()
+    named: bool = True
+    weight: str | None = None
+    dropped: tuple[str, ...] = ()
+    delimiter: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    blank: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Schema:
     """The inputs and targets of a model.
 
@@ -41,12 +61,16 @@ class Schema:
     classes: tuple[Label, ...] = ()
     shape: tuple[int, ...] | None = None
     left_out: dict[str, str] = field(default_factory=dict)
+    habits: Habits = Habits()
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Schema":
+        habits: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in stored.get("habits", {}).items()
+        }
         return cls(
             **{
                 **stored,
@@ -54,5 +78,6 @@ class Schema:
                 "targets": tuple(stored["targets"]),
                 "classes": tuple(stored["classes"]),
                 "shape": stored["shape"] and tuple(stored["shape"]),
+                "habits": Habits(**habits),
             }
         )

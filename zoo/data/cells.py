@@ -1,0 +1,216 @@
+"""Reading a column's cells as one kind of value. Training and prediction both go through here."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from zoo.data.arrays import cell_text
+from zoo.data.dates import order_evidence, parse_dates, unix_seconds
+from zoo.data.numbers import decimal_evidence, parse_numbers, parse_plain
+from zoo.data.options import ReadOptions
+from zoo.data.schema import BLANK_TEXTS, UNSEEN, Column, Habits
+from zoo.data.table import Cells, Table, flags, is_text
+
+NUMBER_BLANKS = (*BLANK_TEXTS, "-", "--", "–", "—", ".", "None", "none", "Null", "N.A.", "n.a.", "missing", "Missing")
+"""The texts that are a blank among numbers, dates or booleans. Among categories, `None` and `-` may be meant."""
+
+TRUTH = {"true": 1.0, "false": 0.0}
+_ANSWERS = {**TRUTH, "yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0, "1": 1.0, "0": 0.0}
+_SAMPLE = 2000
+
+Evidence = Callable[[Cells], tuple[int, int, np.ndarray]]
+
+
+class CellReader:
+    """Reads one source. It remembers each column's decimal mark and date order from one chunk to the next."""
+
+    def __init__(self, options: ReadOptions, habits: Habits | None = None) -> None:
+        self.options = options
+        self.habits = habits or Habits()
+        self.blank = (*options.blank, *self.habits.blank)
+        self.decimals: dict[int, str] = {}
+        self.date_orders: dict[int, str] = {}
+        self._votes: dict[Evidence, tuple[int, int]] = {}
+
+    def encode(self, table: Table, position: int, column: Column) -> np.ndarray:
+        """The column as float64 codes."""
+        if column.kind == "category":
+            return self.categories(table, position, column.categories)
+        return {"number": self.numbers, "boolean": self.booleans, "date": self.dates}[column.kind](table, position)
+
+    def texts(
+        self, table: Table, position: int, blanks: Sequence[str] = NUMBER_BLANKS, rows: int | None = None
+    ) -> Cells:
+        """The cells, or those of the first `rows`, as trimmed text, with nulls for blanks."""
+        texts = pc.utf8_trim(as_text(table.columns[position][:rows]), " \t\r\n\u00a0\u200b\u202f\u3000\ufeff")
+        return pc.if_else(pc.is_in(texts, pa.array([*blanks, *self.blank], texts.type)), None, texts)
+
+    def numbers(self, table: Table, position: int, remedy: str = "") -> np.ndarray:
+        cells = table.columns[position]
+        if is_numeric(cells):
+            values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        elif pa.types.is_duration(cells.type):
+            values = cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
+        else:
+            values = self._text_numbers(table, position, remedy)
+        if self.blank:  # a marker such as -999 is a blank however it is spelled
+            values = np.where(np.isin(values, parse_numbers(pa.array(self.blank), ".")), np.nan, values)
+        if np.isinf(values).any():
+            raise table.bad_cell(position, np.isinf(values), "is infinity. Put a number there or leave it blank.")
+        return values
+
+    def booleans(self, table: Table, position: int) -> np.ndarray:
+        texts = self.texts(table, position)
+        values = look_up(texts, lambda text: _ANSWERS.get(canonical(text).lower(), np.nan))
+        _require_all(table, position, texts, values, "is neither true nor false. Correct it or leave it blank.")
+        return values
+
+    def dates(self, table: Table, position: int, remedy: str = "") -> np.ndarray:
+        cells = table.columns[position]
+        if is_moment(cells):
+            return unix_seconds(cells.to_numpy(zero_copy_only=False))
+        if is_numeric(cells) and table.typed:
+            return self.numbers(table, position)
+        texts = self.texts(table, position)
+        order = self.options.date_order or self.date_orders.get(position)
+        if not order:
+            day_first, month_first, either = order_evidence(texts)
+            if day_first or month_first:
+                order = "dmy" if day_first >= month_first else "mdy"
+            elif either.any():
+                order = self._elsewhere(table, order_evidence, "dmy", "mdy") or self.habits.date_order
+                if not order:
+                    complaint = "could have the day or the month first. Use --date-order dmy or --date-order mdy."
+                    raise table.bad_cell(position, either, complaint)
+        if order:
+            self.date_orders[position] = order
+        values = parse_dates(texts, order or "dmy")
+        how = f" in the order {order} (see --date-order)" if order else ""
+        _require_all(table, position, texts, values, f"is not a date{how}. Write it as 2024-12-31{remedy}.")
+        return values
+
+    def categories(self, table: Table, position: int, known: Sequence[str]) -> np.ndarray:
+        """Indices into `known`. Another spelling of a category counts if it can mean only that one."""
+        exact = {name: float(code) for code, name in enumerate(known)}
+        # Numbers that were typed have lost their leading zeros, so there 7 is the category 007.
+        padded = is_numeric(table.columns[position])
+        keys = [_loose(name, padded) for name in known]
+        repeats = Counter(keys)
+        loose = {key: float(code) for code, key in enumerate(keys) if repeats[key] == 1}
+
+        def code(text: str) -> float:
+            name = canonical(text)
+            if name in exact:
+                return exact[name]
+            return np.nan if name in BLANK_TEXTS else loose.get(_loose(name, padded), UNSEEN)
+
+        return look_up(self.texts(table, position, [""]), code)
+
+    def _text_numbers(self, table: Table, position: int, remedy: str) -> np.ndarray:
+        cells = table.columns[position]
+        decimal = self.options.decimal or self.decimals.get(position)
+        if decimal != "," and is_text(cells) and (values := parse_plain(cells)) is not None:
+            if decimal or _shows_decimal_point(values):
+                self.decimals[position] = "."
+                return values
+            if not pc.any(pc.match_substring(cells, ".")).as_py():
+                return values
+        decimal = decimal or self._decimal(table, position, self.texts(table, position, rows=_SAMPLE), settle=False)
+        texts = self.texts(table, position)
+        decimal = decimal or self._decimal(table, position, texts, settle=True) or "."
+        values = parse_numbers(texts, decimal)
+        how = " with a decimal comma (see --decimal)" if decimal == "," else ""
+        complaint = f"is not a number{how}. Correct it, or give that text to --blank if it means a blank{remedy}."
+        _require_all(table, position, texts, values, complaint)
+        return values
+
+    def _decimal(self, table: Table, position: int, texts: Cells, settle: bool) -> str | None:
+        """The column's decimal mark, if `texts` show it. To `settle` 1,234 we also look beyond the column."""
+        if not pc.any(pc.match_substring(texts, ".")).as_py() and not pc.any(pc.match_substring(texts, ",")).as_py():
+            return None
+        points, commas, either = decimal_evidence(texts)
+        decimal = ("." if points >= commas else ",") if points or commas else None
+        if not decimal and settle and either.any():
+            has_comma = pc.any(pc.match_substring(texts.filter(pa.array(either)), ",")).as_py()
+            decimal = self._elsewhere(table, decimal_evidence, ".", ",")
+            if not decimal and table.delimiter == self.habits.delimiter:
+                decimal = self.habits.decimal
+            if not decimal and (has_comma or table.delimiter == ";"):
+                complaint = "could have decimals or thousands. Use --decimal . or --decimal , to name the decimal mark."
+                raise table.bad_cell(position, either, complaint)
+            decimal = decimal or "."
+        if decimal:
+            self.decimals[position] = decimal
+        return decimal
+
+    def _elsewhere(self, table: Table, evidence: Evidence, first: str, second: str) -> str | None:
+        """The convention of the table's other columns, if they agree on one."""
+        if evidence not in self._votes:
+            sample = [self.texts(table, at, rows=_SAMPLE) for at, cells in enumerate(table.columns) if is_text(cells)]
+            counts = [evidence(texts)[:2] for texts in sample]
+            # A stray 1,5 in a column of remarks says little.
+            telling = [c for c, texts in zip(counts, sample, strict=True) if 10 * sum(c) >= len(texts.drop_null())]
+            self._votes[evidence] = sum(c[0] for c in telling), sum(c[1] for c in telling)
+        for_first, for_second = self._votes[evidence]
+        return None if bool(for_first) == bool(for_second) else first if for_first else second
+
+
+def as_text(cells: Cells) -> Cells:
+    """Cells of any type as text, with nulls for blanks."""
+    if is_text(cells):
+        return cells
+    if pa.types.is_floating(cells.type):
+        values = cells.to_numpy(zero_copy_only=False)
+        whole = (np.abs(values) < 1e15) & (values == np.floor(values))
+        # Arrow would write a long whole number with an exponent.
+        digits = pa.array(np.where(whole, values, 0).astype(np.int64)).cast(pa.string())
+        return pc.if_else(whole, digits, pa.array(values, from_pandas=True).cast(pa.string()))
+    if pa.types.is_integer(cells.type) or pa.types.is_date(cells.type):
+        return cells.cast(pa.string())
+    return pa.array([None if value is None else cell_text(value) for value in cells.to_pylist()], pa.string())
+
+
+def is_numeric(cells: Cells) -> bool:
+    kinds = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal)
+    return any(is_kind(cells.type) for is_kind in kinds)
+
+
+def is_moment(cells: Cells) -> bool:
+    return pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)
+
+
+def canonical(text: str) -> str:
+    """The name of a category: 1.0 is 1, and an accent has one form."""
+    whole = re.fullmatch(r"(-?(?:0|[1-9]\d*))[.,]0{1,2}", text)
+    return whole[1] if whole else unicodedata.normalize("NFC", text)
+
+
+def look_up(texts: Cells, value_of: Callable[[str], float]) -> np.ndarray:
+    """Apply a Python function once to each distinct text. A null gives NaN."""
+    distinct = pc.unique(texts).drop_null()
+    values = np.array([*map(value_of, distinct.to_pylist()), np.nan])
+    return values[pc.index_in(texts, distinct).fill_null(-1).to_numpy()]
+
+
+def _shows_decimal_point(values: np.ndarray) -> bool:
+    """Whether some value, such as 0.5 or 1.2345, cannot be a whole number with a point between its thousands."""
+    sizes = np.abs(values[:_SAMPLE])
+    sizes = sizes[np.isfinite(sizes) & (sizes != np.floor(sizes))]
+    return bool(((sizes < 1) | (sizes > 1000) | (sizes != sizes.round(3))).any())
+
+
+def _loose(name: str, padded: bool) -> str:
+    if re.fullmatch(r"-?(0|[1-9]\d*)[.,]\d+", name):
+        return canonical(repr(float(name.replace(",", "."))))
+    return (name.lstrip("0") or "0") if padded and name.isdecimal() else " ".join(name.casefold().split())
+
+
+def _require_all(table: Table, position: int, texts: Cells, values: np.ndarray, complaint: str) -> None:
+    unread = np.isnan(values) & flags(pc.is_valid(texts))
+    if unread.any():
+        raise table.bad_cell(position, unread, complaint)

@@ -1,0 +1,224 @@
+"""A source as a numeric matrix with targets, ready for training or scoring."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from zoo.data.cells import CellReader
+from zoo.data.columns import repeats_target
+from zoo.data.encoding import encode_table, name_columns, stack
+from zoo.data.inputs import choose_inputs
+from zoo.data.options import DEFAULT_OPTIONS, ReadOptions
+from zoo.data.schema import BLANK_TEXTS, Habits, Label, Schema
+from zoo.data.sources import Source, read_table
+from zoo.data.table import Table, is_text
+from zoo.data.targets import (
+    TaskRequest,
+    lacks_target,
+    match_classes,
+    read_classes,
+    read_values,
+    read_weights,
+    settle_task,
+)
+from zoo.errors import ZooError
+
+__all__ = ["Dataset", "Source", "load_dataset", "load_labelled"]
+
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    schema: Schema
+    x: np.ndarray
+    """float64 [n, len(schema.columns)]."""
+    y: np.ndarray
+    """float64 [n, len(schema.targets)], or int64 [n] of indices into `schema.classes`."""
+    weights: np.ndarray | None = None
+    notices: tuple[str, ...] = ()
+    origin: str = "arrays"
+    credit: str = ""
+
+    def fingerprint(self) -> str:
+        """A hash of the names and values, the same for every spelling of one table."""
+        columns = [(column.name, column.categories) for column in self.schema.columns]
+        labels = [columns, self.schema.targets, self.schema.classes, self.schema.shape, self.x.shape]
+        digest = hashlib.sha256(json.dumps(labels).encode())
+        for array in (self.x, self.y, np.empty(0) if self.weights is None else self.weights):
+            for start in range(0, len(array), 4096):
+                block = array[start : start + 4096] + 0.0  # no negative zero
+                digest.update(np.where(np.isnan(block), np.nan, block).astype("<f8").tobytes())
+        return digest.hexdigest()
+
+    def take(self, rows: np.ndarray | Sequence[int] | slice) -> "Dataset":
+        """Those rows, under the same schema."""
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, x=self.x[rows], y=self.y[rows], weights=weights)
+
+
+def load_dataset(
+    source: Source,
+    *,
+    targets: Sequence[str] = (),
+    drop: Sequence[str] = (),
+    weight: str | None = None,
+    task: TaskRequest,
+    signal: bool = False,
+    options: ReadOptions = DEFAULT_OPTIONS,
+) -> Dataset:
+    """Read a training table, and work out its schema. With `signal`, numeric inputs are one signal."""
+    table = read_table(source, options, expected=[*targets, *drop])
+    reader = CellReader(options)
+    notices = list(table.notices)
+    if not table.named and not table.typed and options.header is None:
+        notices.append(
+            "Found no header, so the columns are column_1, column_2... If the first row is one, use --header."
+        )
+    present = [at for at in range(len(table.names)) if not table.is_padding(at)]
+    dropped = {table.locate(name, "--drop") for name in drop}
+    weight_at = _locate_weights(table, weight)
+    free = [at for at in present if at not in dropped and at != weight_at]
+    target_at = _locate_targets(table, targets)
+    if not target_at:
+        if table.shape or not free:
+            raise ZooError(f"{table.origin} has no target. Give inputs and targets together, as in (X, y).")
+        target_at = free[-1:]
+        notices.append(f"Took the last column, {table.names[free[-1]]!r}, as the target. --target names another.")
+    if clash := [at for at in target_at if at not in free]:
+        raise ZooError(f"The target {table.names[clash[0]]!r} is empty, or is also given to --drop or --weight.")
+
+    forced = {table.locate(name, "--categorical") for name in options.categorical}
+    literal = bool(table.num_targets) or target_at[0] in forced
+    table = _labelled_rows(reader, table, target_at, task, literal, notices)
+    if len(table) < 2:
+        raise ZooError(f"{table.origin} has only 1 sample with a target. Training needs at least 2 rows.")
+    settled = settle_task(reader, table, target_at, task)
+    classes: tuple[Label, ...] = ()
+    if settled == "regression":
+        y = stack([read_values(reader, table, at) for at in target_at])
+    elif len(target_at) > 1:
+        raise ZooError(f"A classifier has one target; got {len(target_at)}. Train a model for each.")
+    else:
+        classes, y = read_classes(reader, table, target_at[0], literal)
+    weights = None if weight_at is None else read_weights(reader, table, weight_at)
+    inputs = choose_inputs(reader, table, [at for at in free if at not in target_at and at < table.num_inputs], signal)
+
+    names = table.names
+    habits = Habits(
+        names=tuple(names[at] for at in present),
+        named=table.named,
+        weight=None if weight_at is None else names[weight_at],
+        dropped=tuple(names[at] for at in sorted(dropped)),
+        delimiter=table.delimiter,
+        decimal=options.decimal or _agreed(reader.decimals.values()),
+        date_order=options.date_order or _agreed(reader.date_orders.values()),
+        blank=options.blank,
+    )
+    left_out = {**dict.fromkeys(habits.dropped, "dropped"), **inputs.left_out}
+    if habits.weight:
+        left_out[habits.weight] = "row weights"
+    schema = Schema(
+        inputs.columns, tuple(names[at] for at in target_at), settled, classes, inputs.shape, left_out, habits
+    )
+    origin, credit = table.origin, table.credit
+    del table  # its text is larger than the matrix, and need not be held beside it
+    pa.default_memory_pool().release_unused()
+    x = stack(inputs.values)
+    return Dataset(schema, x, y, weights, (*notices, *inputs.notices, *_remarks(schema, x, y)), origin, credit)
+
+
+def load_labelled(
+    source: Source,
+    schema: Schema,
+    *,
+    targets: Sequence[str] = (),
+    weight: str | None = None,
+    options: ReadOptions = DEFAULT_OPTIONS,
+) -> Dataset:
+    """Read rows with targets under an existing schema. A class that the schema lacks is an error."""
+    expected = [column.name for column in schema.columns]
+    table = name_columns(read_table(source, options, expected=[*expected, *targets, *schema.targets]), schema)
+    reader = CellReader(options, schema.habits)
+    notices = list(table.notices)
+    target_at = _locate_targets(table, targets) or [
+        table.locate(name, "The target is missing") for name in schema.targets
+    ]
+    if len(target_at) != len(schema.targets):
+        raise ZooError(
+            f"The model has {len(schema.targets)} targets ({', '.join(schema.targets)}); got {len(target_at)}."
+        )
+    by_name = [table.find(name) for name in schema.targets]
+    if set(by_name) == set(target_at):
+        target_at.sort(key=by_name.index)
+    literal = any(label in BLANK_TEXTS for label in schema.classes)
+    table = _labelled_rows(reader, table, target_at, schema.task, literal, notices)
+    if schema.task == "regression":
+        y = stack([read_values(reader, table, at) for at in target_at])
+    else:
+        y = match_classes(reader, table, target_at[0], schema.classes)
+    weight_at = _locate_weights(table, weight)
+    weights = None if weight_at is None else read_weights(reader, table, weight_at)
+    return Dataset(schema, encode_table(reader, table, schema), y, weights, tuple(notices), table.origin, table.credit)
+
+
+def _locate_targets(table: Table, targets: Sequence[str]) -> list[int]:
+    if targets:
+        return list(dict.fromkeys(table.locate(name, "--target") for name in targets))
+    return list(range(table.num_inputs, table.num_inputs + table.num_targets))
+
+
+def _locate_weights(table: Table, weight: str | None) -> int | None:
+    if weight is not None:
+        return table.locate(weight, "--weight")
+    return len(table.names) - 1 if table.has_weights else None
+
+
+def _labelled_rows(
+    reader: CellReader, table: Table, target_at: list[int], task: TaskRequest, literal: bool, notices: list[str]
+) -> Table:
+    """The table without its unlabelled rows, nor a last row of totals. Both are added to `notices`."""
+    if not len(table):
+        raise ZooError(f"{table.origin} has no rows of data (0 samples).")
+    if not table.typed and _ends_in_summary(table):
+        notices.append(f"Skipped row {table.row_numbers[-1]}, which sums up the others.")
+        table = table.filter(np.arange(len(table)) < len(table) - 1)
+    missing = np.any([lacks_target(reader, table, at, task, literal) for at in target_at], axis=0)
+    if missing.all():
+        names = ", ".join(repr(table.names[at]) for at in target_at)
+        raise ZooError(f"No row of {table.origin} has a value for the target {names}. --target names another column.")
+    if count := int(missing.sum()):
+        first = table.row_numbers[missing.argmax()]
+        notices.append(f"Skipped {count:,} row{'s' * (count > 1)} without a target (the first is row {first}).")
+    return table.filter(~missing)
+
+
+def _ends_in_summary(table: Table) -> bool:
+    for cells in table.columns[:3]:
+        if last := str(cells[-1].as_py() or "").strip():
+            return (
+                is_text(cells) and bool(_SUMMARY.fullmatch(last)) and cells.index(cells[-1]).as_py() == len(cells) - 1
+            )
+    return False
+
+
+def _agreed(choices: Iterable[str]) -> str | None:
+    distinct = set(choices)
+    return distinct.pop() if len(distinct) == 1 else None
+
+
+def _remarks(schema: Schema, x: np.ndarray, y: np.ndarray) -> list[str]:
+    remarks = [
+        f"{column.name!r} repeats the target {target!r}. Unless it is known at prediction time, use --drop."
+        for column, values in zip(() if schema.shape else schema.columns, x.T, strict=False)
+        for target, truth in zip(schema.targets, y.reshape(len(y), -1).T, strict=True)
+        if repeats_target(values, column.kind == "category", truth, bool(schema.classes))
+    ]
+    if schema.classes and (lone := [repr(schema.classes[at]) for at in np.flatnonzero(np.bincount(y) == 1)]):
+        remarks.append(f"Classes with one row cannot be both learnt and checked: {', '.join(lone[:10])}.")
+    return remarks

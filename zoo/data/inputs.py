@@ -1,0 +1,112 @@
+"""Choosing a training table's inputs, and describing them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from zoo.data.cells import CellReader
+from zoo.data.columns import count_categories, infer_kind, is_numeric_identifier, text_to_leave_out
+from zoo.data.limits import MAX_CATEGORIES
+from zoo.data.schema import BLANK_TEXTS, Column, Kind
+from zoo.data.table import Table
+from zoo.errors import ZooError
+
+_REMEDY = ". If the column holds categories, use --categorical; --drop leaves it out"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    columns: tuple[Column, ...]
+    values: list[np.ndarray]
+    shape: tuple[int, ...] | None
+    left_out: dict[str, str]
+    notices: list[str]
+
+
+@dataclass
+class _Candidate:
+    name: str
+    kind: Kind
+    values: np.ndarray
+    categories: tuple[str, ...] = ()
+    num_rare: int = 0
+    label: str | None = None
+    """What the column is, if it seems to label the rows rather than describe them."""
+
+    @property
+    def varies(self) -> bool:
+        blanks = np.isnan(self.values)
+        return not blanks.all() and (blanks.any() or self.values.min() < self.values.max())
+
+    def describe(self) -> Column:
+        blanks = int(np.isnan(self.values).sum())
+        low, high = (0.0, 0.0) if blanks == len(self.values) else (np.nanmin(self.values), np.nanmax(self.values))
+        return Column(
+            self.name, self.kind, float(max(low, 0) if self.categories else low), float(high), blanks, self.categories
+        )
+
+
+def choose_inputs(reader: CellReader, table: Table, positions: Sequence[int], signal: bool) -> Inputs:
+    """Read the columns at `positions`, and leave out identifiers, free text and constants."""
+    forced = {table.locate(name, "--categorical") for name in reader.options.categorical}
+    kept = forced | {table.locate(name, "--keep") for name in reader.options.keep}
+    if table.shape:
+        if len(positions) != table.num_inputs:
+            raise ZooError(f"{table.origin} holds signals or images, from which no position can be taken out.")
+        found = [_Candidate(table.names[at], "number", reader.numbers(table, at)) for at in positions]
+        return Inputs(tuple(c.describe() for c in found), [c.values for c in found], table.shape, {}, [])
+
+    found = [_read(reader, table, at, at in forced, at in kept, signal) for at in positions]
+    if not any(c.varies and not c.label for c in found):
+        for candidate in found:  # a count from 1 to n that stands alone is the variable under study
+            candidate.label = candidate.label if candidate.kind == "category" else None
+    informative = [c for c in found if c.varies and not c.label]
+    is_signal = signal and all(c.kind == "number" for c in informative)
+    inputs, left_out, notices = [], {}, []
+    for candidate in found:
+        if candidate.label:
+            left_out[candidate.name] = candidate.label
+            notices.append(f"Left out {candidate.name!r}: it looks like {candidate.label}. --keep makes it an input.")
+        elif candidate.varies or (is_signal and candidate.kind == "number"):
+            inputs.append(candidate)
+        else:
+            left_out[candidate.name] = "empty" if np.isnan(candidate.values).all() else "constant"
+            notices.append(f"Left out {candidate.name!r}: it is {left_out[candidate.name]}.")
+        if candidate.num_rare and not candidate.label:
+            notices.append(
+                f"{candidate.name!r} keeps its {MAX_CATEGORIES:,} most frequent categories; "
+                f"the other {candidate.num_rare:,} are read as unseen."
+            )
+    if not informative:
+        why = " ".join(notices[:5]) or "It needs a column besides the target; if it has several, see --delimiter."
+        raise ZooError(f"{table.origin} has no input to learn from. {why}")
+    shape = (len(inputs),) if is_signal else None
+    return Inputs(tuple(c.describe() for c in inputs), [c.values for c in inputs], shape, left_out, notices)
+
+
+def _read(reader: CellReader, table: Table, position: int, forced: bool, kept: bool, signal: bool) -> _Candidate:
+    name = table.names[position]
+    table.find(name)  # a doubled name could not be matched at prediction
+    kind = "category" if forced else infer_kind(reader, table, position)
+    if kind == "category":
+        counts = count_categories(reader, table, position, [""] if forced else BLANK_TEXTS)
+        if not counts:
+            return _Candidate(name, "number", np.full(len(table), np.nan))
+        if not kept and (label := text_to_leave_out(name, counts)):
+            return _Candidate(name, kind, np.zeros(1), label=label)
+        categories = tuple(sorted(counts, key=lambda text: (-counts[text], text))[:MAX_CATEGORIES])
+        values = reader.categories(table, position, categories)
+        return _Candidate(name, kind, values, categories, len(counts) - len(categories))
+    if kind == "boolean":
+        return _Candidate(name, kind, reader.booleans(table, position))
+    if kind == "date":
+        return _Candidate(name, kind, reader.dates(table, position, _REMEDY))
+    values = reader.numbers(table, position, _REMEDY)
+    heading = table.header[position]
+    # Whoever passes X apart from y has chosen its columns.
+    may_label = not kept and not table.num_targets
+    first = all(table.is_padding(at) for at in range(position))
+    by_name_only = signal and (bool(heading.strip()) or not table.named)
+    is_label = may_label and is_numeric_identifier(heading, values, first, by_name_only)
+    return _Candidate(name, kind, values, label="an identifier" if is_label else None)

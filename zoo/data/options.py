@@ -1,0 +1,59 @@
+"""The answers a user can give where a file leaves its reading open. Imports nothing heavy."""
+
+import codecs
+from dataclasses import dataclass
+
+from zoo.errors import ZooError
+
+WHITESPACE = " "
+"""The delimiter that stands for any run of spaces and tabs."""
+
+_DELIMITER_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma": ",", "semicolon": ";"}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Every field is optional, and is the command-line option of the same name."""
+
+    sheet: str | int | None = None
+    """A workbook's sheet, by name or by position from 1."""
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    date_order: str | None = None
+    """`dmy` or `mdy`."""
+    categorical: tuple[str, ...] = ()
+    """Columns to read as categories, whatever they look like. In these, `NA` and `?` are categories too."""
+    blank: tuple[str, ...] = ()
+    """More cell texts that mean a blank."""
+    keep: tuple[str, ...] = ()
+    """Columns to keep although they look like an identifier or free text."""
+    pad_rows: bool = False
+    """Whether a row with too few cells has merely left out its last blanks."""
+    download: bool = False
+    """Whether a `tfds:` data set that is not on this machine may be fetched."""
+
+    def __post_init__(self) -> None:
+        for name in ("categorical", "blank", "keep"):
+            given = getattr(self, name) or ()
+            several = [given] if isinstance(given, str | int | float) else given
+            object.__setattr__(self, name, tuple(str(text).strip() for text in several))
+        if self.delimiter is not None:
+            delimiter = _DELIMITER_WORDS.get(self.delimiter, self.delimiter)
+            if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
+                raise ZooError(f"--delimiter must be one character, 'tab' or 'space'; got {self.delimiter!r}.")
+            object.__setattr__(self, "delimiter", delimiter)
+        if self.decimal not in (None, ".", ","):
+            raise ZooError(f"--decimal must be '.' or ','; got {self.decimal!r}.")
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise ZooError(f"--date-order must be 'dmy' or 'mdy'; got {self.date_order!r}.")
+        if self.encoding is not None:
+            try:
+                "a".encode(self.encoding)
+            except LookupError:
+                raise ZooError(f"--encoding {self.encoding!r} is unknown. Try utf-8, utf-16 or cp1252.") from None
+            object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name)
+
+
+DEFAULT_OPTIONS = ReadOptions()

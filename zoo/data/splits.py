@@ -1,0 +1,95 @@
+"""Shuffled, stratified splits that keep rows with the same inputs on one side."""
+
+import numpy as np
+import pandas as pd
+
+from zoo.data.dataset import Dataset
+from zoo.errors import ZooError
+
+# With fewer distinct inputs than this, the rows are replicates of a small design, and new rows will be too.
+_FEWEST_GROUPS = 20
+
+
+def assign_folds(dataset: Dataset, num_folds: int, seed: int) -> np.ndarray:
+    """The fold of each row, from 0 to `num_folds` - 1. No fold is empty."""
+    if not 1 <= num_folds <= len(dataset.x):
+        raise ZooError(f"Cannot split {len(dataset.x)} rows into {num_folds} folds. Use fewer folds or more rows.")
+    group, size, stratum = _groups(dataset, max(_FEWEST_GROUPS, num_folds))
+    order = np.random.default_rng(seed).permutation(len(size))
+    order = order[np.argsort(stratum[order], kind="stable")]
+    fold = np.empty(len(size), np.int64)
+    load = np.zeros(num_folds, np.int64)
+    for members in np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1):
+        own_load = np.zeros(num_folds, np.int64)
+        # Large groups first, so that single rows can level what they leave uneven.
+        for rows in np.unique(size[members])[::-1]:
+            alike = members[size[members] == rows]
+            dealt = _deal(len(alike), rows, own_load, load)
+            fold[alike] = np.repeat(np.arange(num_folds), dealt)
+            own_load += rows * dealt
+            load += rows * dealt
+    return fold[group]
+
+
+def hold_out(dataset: Dataset, fraction: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to fit and the rows to hold out, each in order. Every class keeps a row on the fit side."""
+    if not 0 <= fraction < 1:
+        raise ZooError(f"The fraction of rows to hold out must be at least 0 and less than 1; got {fraction}.")
+    if fraction == 0:
+        return np.arange(len(dataset.x)), np.arange(0)
+    group, size, stratum = _groups(dataset, _FEWEST_GROUPS)
+    order = np.random.default_rng(seed).permutation(len(size))
+    order = order[np.argsort(stratum[order], kind="stable")]
+    held = np.zeros(len(size), bool)
+    owed = 0.0
+    strata = sorted(np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1), key=len)
+    for members in strata:
+        share = fraction * size[members].sum()
+        owed += share
+        wanted = min(max(round(owed), int(share), members is strata[-1] and not held.any()), int(np.ceil(share)))
+        spare = members[1:][size[members[1:]] <= wanted]
+        chosen = spare[np.cumsum(size[spare]) - size[spare] / 2 < wanted]
+        held[chosen] = True
+        owed -= size[chosen].sum()
+    if not held.any() and len(strata[-1]) > 1:
+        held[strata[-1][np.argmin(size[strata[-1]])]] = True
+    return np.flatnonzero(~held[group]), np.flatnonzero(held[group])
+
+
+def _deal(count: int, rows: int, own_load: np.ndarray, load: np.ndarray) -> np.ndarray:
+    """How many of `count` groups of `rows` rows each fold gets, if each goes to the fold with least of its class."""
+    low, high = own_load.min(), own_load.max() + count * rows
+    while low < high:
+        level = (low + high + 1) // 2
+        fits = np.maximum(-((own_load - level) // rows), 0).sum() <= count
+        low, high = (level, high) if fits else (low, level - 1)
+    dealt = np.maximum(-((own_load - low) // rows), 0)
+    dealt[np.lexsort((load + rows * dealt, own_load + rows * dealt))[: count - dealt.sum()]] += 1
+    return dealt
+
+
+def _groups(dataset: Dataset, fewest: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's group, and each group's size and class. A group of several classes counts as its rarest."""
+    group = pd.factorize(_row_hashes(dataset.x))[0]
+    if group.max() + 1 < min(fewest, len(group) // 2 + 1) or group.max() + 1 < fewest != _FEWEST_GROUPS:
+        group = np.arange(len(group))
+    size = np.bincount(group)
+    if dataset.schema.task == "regression":
+        return group, size, np.zeros(len(size), np.int64)
+    rarity = np.argsort(np.argsort(np.bincount(dataset.y), kind="stable"))
+    stratum = np.full(len(size), len(rarity))
+    np.minimum.at(stratum, group, rarity[dataset.y])
+    return group, size, stratum
+
+
+def _row_hashes(x: np.ndarray) -> np.ndarray:
+    """64 bits a row. A collision only keeps two more rows together."""
+    factors = np.random.default_rng(0).integers(2**63, size=x.shape[1], dtype=np.uint64) * np.uint64(2) + np.uint64(1)
+    hashes = np.empty(len(x), np.uint64)
+    step = 1 + 2**16 // x.shape[1]
+    for start in range(0, len(x), step):
+        block = x[start : start + step]
+        bits = np.where(np.isnan(block), np.nan, block + 0.0).view(np.uint64)  # one NaN, and no negative zero
+        bits = (bits ^ bits >> np.uint64(32)) * factors
+        hashes[start : start + step] = ((bits ^ bits >> np.uint64(29)) * factors).sum(axis=1)
+    return hashes

@@ -1,0 +1,133 @@
+"""Predicting for a source of any length, one chunk at a time."""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from zoo.data.arrays import from_values
+from zoo.data.cells import CellReader
+from zoo.data.encoding import encode, encode_table, name_columns
+from zoo.data.options import DEFAULT_OPTIONS, ReadOptions
+from zoo.data.schema import Schema
+from zoo.data.sources import Source, read_chunks, source_file
+from zoo.data.table import Table, fold
+from zoo.data.writers import write_csv, write_parquet, write_workbook
+from zoo.errors import ZooError
+from zoo.files import staged
+
+_CHUNK_CELLS = 1 << 20
+
+
+def read_inputs(source: Source, schema: Schema, options: ReadOptions = DEFAULT_OPTIONS) -> tuple[np.ndarray, pd.Index]:
+    """The numeric matrix of any source, and an index for its rows: a DataFrame's own, or else 0, 1, 2..."""
+    data = source[0] if isinstance(source, tuple) and source else source
+    if isinstance(data, str | Path):
+        matrix = np.concatenate([matrix for _, matrix in _encoded_chunks(data, schema, options)])
+    else:
+        matrix = encode(data, schema, options)
+    return matrix, data.index if isinstance(data, pd.DataFrame) else pd.RangeIndex(len(matrix))
+
+
+def write_predictions(
+    source: Source,
+    schema: Schema,
+    predict: Callable[[np.ndarray], pd.DataFrame],
+    out: Path | None,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    notify: Callable[[str], object] = lambda notice: None,
+) -> int:
+    """Write the source's rows with the columns of `predict` added, and return how many there were.
+
+    The ending of `out` gives the format; None writes CSV to standard output. `notify` hears of rows that were no
+    part of the table, and of columns that had to be renamed.
+    """
+    count = 0
+    numeric: set[str] = set()
+    said: set[str] = set()
+
+    def chunks() -> Iterator[pa.Table]:
+        nonlocal count
+        for table, matrix in _encoded_chunks(source, schema, options):
+            added = predict(matrix)
+            header, renamed = _headings(
+                table, [str(name) for name in added.columns], unique=suffix in (".parquet", ".pq")
+            )
+            for notice in (*table.notices, *renamed):
+                if notice not in said:
+                    said.add(notice)
+                    notify(notice)
+            found = (table.find(column.name) for column in schema.columns if column.kind == "number")
+            numeric.update(header[at] for at in found if at is not None and not table.typed)
+            count += len(table)
+            yield pa.Table.from_arrays([*table.columns, *(from_values(values) for _, values in added.items())], header)
+
+    suffix = out.suffix.lower() if out else ""
+    if out is None:
+        write_csv(chunks(), _write_standard_output)
+        return count
+    if suffix not in (".csv", ".txt", "", ".parquet", ".pq", ".xlsx"):
+        raise ZooError(f"Cannot write {out}: --out must end in .csv, .parquet or .xlsx.")
+    if out.exists() and not out.is_file():
+        raise ZooError(f"Cannot write {out}: it is a folder or a device. Name a file, or leave out --out.")
+    if out.exists() and (given := source_file(source)) and given.exists() and out.samefile(given):
+        raise ZooError(f"{out} is the input, which is never overwritten. Give another name to --out.")
+    with staged(out) as draft:
+        if suffix == ".xlsx":
+            write_workbook(chunks(), draft, numeric)
+        elif suffix in (".parquet", ".pq"):
+            write_parquet(chunks(), draft)
+        else:
+            with draft.open("wb") as file:
+                write_csv(chunks(), file.write)
+    return count
+
+
+def _encoded_chunks(source: Source, schema: Schema, options: ReadOptions) -> Iterator[tuple[Table, np.ndarray]]:
+    """At least one chunk, and an empty one only if the source has no rows."""
+    reader = CellReader(options, schema.habits)
+    header = None
+    for table in read_chunks(source, options, [column.name for column in schema.columns]):
+        is_first = header is None
+        if is_first and not table.named and not table.typed:
+            table = replace(table, notices=(*table.notices, "Found no header, so the columns are matched by position."))
+        header = header or name_columns(table, schema).header
+        step = max(1000, _CHUNK_CELLS // len(header))
+        for start in range(0, max(len(table), is_first), step):
+            rows = slice(start, start + step)
+            part = replace(table, columns=[cells[rows] for cells in table.columns], row_numbers=table.row_numbers[rows])
+            named = replace(part, header=header)
+            yield named, encode_table(reader, named, schema)
+
+
+def _headings(table: Table, added: list[str], unique: bool) -> tuple[list[str], list[str]]:
+    """The output's header, and notices. Scripts rely on the added names, so it is the input's column that yields."""
+    reserved = set(map(fold, added))
+    taken = reserved | set(map(fold, table.header))
+    header: list[str] = []
+    seen, notices = set(), []
+    for heading, name in zip(table.header, table.names, strict=True):
+        heading = heading or (name if unique else "")
+        if fold(heading) in reserved or (unique and heading in seen):
+            while fold(heading) in taken:
+                heading += "_input"
+            taken.add(fold(heading))
+            notices.append(
+                f"The input's column {name!r} is written as {heading!r}, since the output has that name twice."
+            )
+        header.append(heading)
+        seen.add(heading)
+    return header + added, notices
+
+
+def _write_standard_output(text: bytes) -> None:
+    sys.stdout.flush()
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.buffer.write(text)
+        sys.stdout.buffer.flush()
+    else:  # a notebook's stream takes only text
+        sys.stdout.write(text.decode())

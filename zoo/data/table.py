@@ -1,0 +1,140 @@
+"""The one form that every source is read into: named columns of cells that nothing has interpreted yet."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from zoo.data.limits import MAX_COLUMNS
+from zoo.errors import ZooError, suggest
+
+Cells = pa.Array | pa.ChunkedArray
+
+
+@dataclass(frozen=True)
+class Table:
+    """All of a source, or one chunk of its rows."""
+
+    origin: str
+    header: Sequence[str]
+    """The headings as the user wrote them, and an empty one for a column without."""
+    columns: Sequence[Cells]
+    row_numbers: np.ndarray
+    """What to call each row in a message: its line in a file, or else its position from 1."""
+    typed: bool = True
+    """False for text files and sheets, where the text `1` is a number."""
+    delimiter: str | None = None
+    shape: tuple[int, ...] | None = None
+    """The shape of one row's inputs, if they came as a signal or an image."""
+    num_targets: int = 0
+    """How many of the last columns, before any weights, came separately as targets."""
+    has_weights: bool = False
+    notices: tuple[str, ...] = ()
+    credit: str = ""
+
+    def __post_init__(self) -> None:
+        require_width(len(self.header) - self.num_targets - self.has_weights, self.origin)
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [tidy(heading) or f"column_{position}" for position, heading in enumerate(self.header, 1)]
+
+    @property
+    def num_inputs(self) -> int:
+        return len(self.header) - self.num_targets - self.has_weights
+
+    @property
+    def named(self) -> bool:
+        return any(self.header[: self.num_inputs])
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            positions.setdefault(fold(name), []).append(position)
+        return positions
+
+    def find(self, name: str) -> int | None:
+        """The position of a column, whatever its letter case and spacing, unless only those tell two apart."""
+        alike = self._by_folded_name.get(fold(name), [])
+        found = [position for position in alike if self.names[position] == tidy(name)] or alike
+        if len(found) > 1:
+            raise ZooError(
+                f"{self.origin} has the column {name!r} twice, at positions {found[0] + 1} and {found[1] + 1}. "
+                "Rename or remove one."
+            )
+        return found[0] if found else None
+
+    def locate(self, name: str | int, option: str) -> int:
+        """The position of the column that the user gave to `option`, by name or by position from 1."""
+        name = str(name)
+        if (position := self.find(name)) is not None:
+            return position
+        if name.isdecimal() and 1 <= int(name) <= len(self.names):
+            return int(name) - 1
+        hint = "" if self.named else " It seems to have no header; if its first row is one, use --header."
+        raise ZooError(f"{option}: {self.origin} has no column {name!r}. {suggest(name, self.names)}{hint}")
+
+    def is_padding(self, position: int) -> bool:
+        """Whether a column has neither a heading nor a value, as after a trailing delimiter."""
+        return not self.typed and not self.header[position].strip() and is_empty(self.columns[position]).all()
+
+    def filter(self, keep: np.ndarray) -> "Table":
+        if keep.all():
+            return self
+        mask = pa.array(keep)
+        return replace(self, columns=[cells.filter(mask) for cells in self.columns], row_numbers=self.row_numbers[keep])
+
+    def bad_cell(self, position: int, wrong: np.ndarray, complaint: str) -> ZooError:
+        """An error that names the first of the cells marked in `wrong`."""
+        row = int(wrong.argmax())
+        value = str(self.columns[position][row].as_py())[:60]
+        more = f" (the first of {wrong.sum():,} such cells)" if wrong.sum() > 1 else ""
+        return ZooError(
+            f"{self.origin}, row {self.row_numbers[row]}, column {self.names[position]!r}: {value!r}{more} {complaint}"
+        )
+
+
+def concatenate(chunks: Sequence[Table]) -> Table:
+    columns = [
+        pa.chunked_array([part for cells in parts for part in getattr(cells, "chunks", [cells])], parts[0].type)
+        for parts in zip(*(chunk.columns for chunk in chunks), strict=True)
+    ]
+    return replace(chunks[-1], columns=columns, row_numbers=np.concatenate([chunk.row_numbers for chunk in chunks]))
+
+
+def require_width(width: int, origin: str) -> None:
+    if width > MAX_COLUMNS + 1:  # one may be the target
+        raise ZooError(f"{origin} has {width:,} columns or positions in a row, and the limit is {MAX_COLUMNS:,}.")
+
+
+def tidy(name: str) -> str:
+    """A heading with single spaces inside, none around, and accents in one form."""
+    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").replace("\u200b", "").split())
+
+
+def fold(name: str) -> str:
+    """What two spellings of a heading have in common."""
+    return tidy(name.replace("_", " ").replace("’", "'")).casefold()
+
+
+def is_text(cells: Cells) -> bool:
+    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+
+
+def is_empty(cells: Cells) -> np.ndarray:
+    if is_text(cells):
+        return flags(pc.fill_null(pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)), True))
+    return flags(pc.is_null(cells, nan_is_null=True))
+
+
+def flags(cells: Cells) -> np.ndarray:
+    """Booleans as a NumPy array, in which a null is false."""
+    return pc.fill_null(cells, False).to_numpy(zero_copy_only=False)

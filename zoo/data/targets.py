@@ -1,0 +1,126 @@
+"""Reading targets and row weights."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from zoo.data.cells import NUMBER_BLANKS, CellReader, as_text, canonical, is_numeric
+from zoo.data.columns import SPREADSHEET_ERROR, count_categories, infer_kind
+from zoo.data.limits import MAX_CLASSES
+from zoo.data.numbers import is_number, parse_plain
+from zoo.data.schema import BLANK_TEXTS, UNSEEN, Label, Task
+from zoo.data.table import Table, flags, is_empty, is_text
+from zoo.errors import ZooError
+
+TaskRequest = Literal["regression", "classification", "classification-unless-fractional"]
+
+_AS_TEXT = ", or give the column to --categorical if it is a class"
+
+
+def lacks_target(reader: CellReader, table: Table, position: int, task: TaskRequest, literal: bool) -> np.ndarray:
+    """Which rows have a blank target. Where labels are `literal`, `NA` and `?` are classes."""
+    cells = table.columns[position]
+    if not is_text(cells):
+        return np.isnan(reader.numbers(table, position)) if is_numeric(cells) else is_empty(cells)
+    if task == "regression" and not reader.blank and (values := parse_plain(cells)) is not None:
+        return np.isnan(values)
+    blanks: Sequence[str] = [""] if literal else BLANK_TEXTS
+    if task == "regression" or (not literal and _holds_measurements(reader, table, position)):
+        blanks = NUMBER_BLANKS
+    missing = flags(pc.is_null(reader.texts(table, position, blanks)))
+    return missing | np.isnan(reader.numbers(table, position)) if task == "regression" and reader.blank else missing
+
+
+def settle_task(reader: CellReader, table: Table, positions: Sequence[int], task: TaskRequest) -> Task:
+    if task != "classification-unless-fractional":
+        return task
+    numeric = [at for at in positions if infer_kind(reader, table, at) == "number"]
+    several = len(numeric) == len(positions) > 1
+    return "regression" if several or any((reader.numbers(table, at) % 1).any() for at in numeric) else "classification"
+
+
+def read_values(reader: CellReader, table: Table, position: int) -> np.ndarray:
+    """A regression target."""
+    kind = infer_kind(reader, table, position, codes=False)
+    if kind == "boolean":
+        return reader.booleans(table, position)
+    if kind == "number":
+        return reader.numbers(table, position)
+    complaint = "is not a number. Name a numeric column with --target, or train a classifier."
+    raise table.bad_cell(position, ~is_number(reader.texts(table, position)), complaint)
+
+
+def read_classes(
+    reader: CellReader, table: Table, position: int, literal: bool
+) -> tuple[tuple[Label, ...], np.ndarray]:
+    """The sorted classes, in the user's own type, and each row's index into them."""
+    cells, name = table.columns[position], table.names[position]
+    own_text = is_text(cells) and (table.typed or literal)
+    kind = "category" if own_text else infer_kind(reader, table, position)
+    if kind == "number" and not pc.any(pc.is_null(reader.texts(table, position))).as_py():
+        exact = pa.types.is_integer(cells.type)
+        values = cells.to_numpy(zero_copy_only=False) if exact else reader.numbers(table, position, _AS_TEXT)
+        found, indices = np.unique(values, return_inverse=True)
+        classes = found.tolist() if (found % 1).any() else [int(value) for value in found]
+        if not exact and is_text(cells) and np.abs(found).max() >= 2**53:  # too long for a float to tell apart
+            return read_classes(reader, table, position, literal=True)
+    elif kind == "boolean":
+        found, indices = np.unique(reader.booleans(table, position), return_inverse=True)
+        classes = found.astype(bool).tolist()
+    else:
+        texts = reader.texts(table, position, [""])
+        if not literal and (errors := flags(pc.match_substring_regex(texts, SPREADSHEET_ERROR))).any():
+            errors &= flags(pc.match_substring_regex(texts, "[!?]$"))
+            if errors.any():
+                raise table.bad_cell(position, errors, f"is a spreadsheet error. Correct it{_AS_TEXT}.")
+        if table.num_targets and is_text(cells):  # predictions must equal the labels as they were given
+            classes = sorted(pc.unique(cells).to_pylist())
+            indices = pc.index_in(cells, pa.array(classes, cells.type)).to_numpy()
+        else:
+            classes = sorted(count_categories(reader, table, position, [""]))
+            indices = reader.categories(table, position, classes)
+    if len(classes) < 2:
+        raise ZooError(f"The target {name!r} has only one class, {classes[0]!r}. A classifier needs two or more.")
+    if len(classes) > MAX_CLASSES or len(classes) > max(20, 0.6 * len(table)):
+        limit = f" (the limit is {MAX_CLASSES:,})" if len(classes) > MAX_CLASSES else ""
+        raise ZooError(
+            f"The target {name!r} has {len(classes):,} different values in {len(table):,} rows, too many to be "
+            f"classes{limit}. If it is continuous, use regression; otherwise name another column with --target."
+        )
+    return tuple(classes), indices.astype(np.int64)
+
+
+def match_classes(reader: CellReader, table: Table, position: int, classes: Sequence[Label]) -> np.ndarray:
+    """Each row's index into the classes of an existing model."""
+    if isinstance(classes[0], str):
+        names = [str(label) for label in classes]
+        tidied = [canonical(name.strip()) for name in names]
+        if len(set(tidied)) < len(names):
+            indices = pc.index_in(as_text(table.columns[position]), pa.array(names)).fill_null(-1).to_numpy()
+        else:
+            indices = reader.categories(table, position, tidied)
+    else:
+        values = (reader.booleans if isinstance(classes[0], bool) else reader.numbers)(table, position)
+        known = np.array(classes, float)
+        nearest = np.searchsorted(known, values).clip(max=len(known) - 1)
+        indices = np.where(known[nearest] == values, nearest, UNSEEN)
+    if not (indices >= 0).all():
+        listed = ", ".join(map(str, classes[:20]))
+        raise table.bad_cell(position, ~(indices >= 0), f"is not one of the model's classes: {listed}.")
+    return indices.astype(np.int64)
+
+
+def read_weights(reader: CellReader, table: Table, position: int) -> np.ndarray:
+    weights = reader.numbers(table, position)
+    if not (weights >= 0).all():
+        raise table.bad_cell(position, ~(weights >= 0), "is no row weight. Give every row a number of 0 or more.")
+    if not weights.any():
+        raise ZooError(f"All the weights in {table.names[position]!r} are zero. At least one must be positive.")
+    return np.array(weights)
+
+
+def _holds_measurements(reader: CellReader, table: Table, position: int) -> bool:
+    return infer_kind(reader, table, position) == "number" and len(pc.unique(table.columns[position])) > 20

@@ -1,0 +1,106 @@
+"""Writing chunks of rows as CSV, Parquet or a workbook, so that text stays text."""
+
+import math
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from zoo.data.cells import as_text, is_numeric
+from zoo.data.numbers import is_number
+from zoo.data.table import Cells, flags
+from zoo.errors import ZooError
+
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_576, 16_384, 32_767
+
+
+def write_csv(chunks: Iterable[pa.Table], write: Callable[[bytes], object]) -> None:
+    """UTF-8 with commas. Arrow's own writer would put quotes around every cell that we hold as text."""
+    for number, chunk in enumerate(chunks):
+        if number == 0:
+            write((",".join(_csv_cells(pa.array(chunk.column_names)).to_pylist()) + "\n").encode())
+        if len(chunk):
+            lines = pc.binary_join_element_wise(*map(_csv_cells, chunk.columns), ",")
+            write(("\n".join(lines.to_pylist()) + "\n").encode())
+
+
+def write_parquet(chunks: Iterable[pa.Table], path: Path) -> None:
+    from pyarrow import parquet
+
+    rest = iter(chunks)
+    first = next(rest)
+    with parquet.ParquetWriter(path, first.schema) as writer:
+        writer.write_table(first)
+        for chunk in rest:
+            writer.write_table(chunk.cast(first.schema))
+
+
+def write_workbook(chunks: Iterable[pa.Table], path: Path, numeric: set[str]) -> None:
+    """In the columns named in `numeric`, text that a cell can hold exactly as a number becomes one."""
+    import xlsxwriter
+
+    settings = {"constant_memory": True, "tmpdir": path.parent, "remove_timezone": True, "use_zip64": True}
+    try:
+        with xlsxwriter.Workbook(path, settings) as workbook:
+            sheet = workbook.add_worksheet("predictions")
+            forms = {"date": "yyyy-mm-dd", "datetime": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss"}
+            formats = {kind: workbook.add_format({"num_format": form}) for kind, form in forms.items()}
+            row = 0
+            for chunk in chunks:
+                if max(row, 1) + len(chunk) > _SHEET_ROWS or chunk.num_columns > _SHEET_COLUMNS:
+                    raise ZooError(
+                        f"A sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns. Write CSV or Parquet."
+                    )
+                columns = [
+                    _sheet_cells(cells, name in numeric)
+                    for name, cells in zip(chunk.column_names, chunk.columns, strict=True)
+                ]
+                for values in [*([] if row else [chunk.column_names]), *zip(*columns, strict=True)]:
+                    for position, value in enumerate(values):
+                        kind = "datetime" if hasattr(value, "date") else type(value).__name__
+                        if isinstance(value, bool):
+                            sheet.write_boolean(row, position, value)
+                        elif (
+                            isinstance(value, float)
+                            and math.isfinite(value)
+                            or isinstance(value, int)
+                            and abs(value) < 1e15
+                        ):
+                            sheet.write_number(row, position, value)
+                        elif kind in formats and getattr(value, "year", 1900) >= 1900:
+                            sheet.write_datetime(row, position, value, formats[kind])
+                        elif value not in (None, "") and sheet.write_string(row, position, str(value)):
+                            raise ZooError(
+                                f"Row {row + 1} has a text of more than {_CELL_LENGTH:,} characters, which a sheet cannot hold. Write CSV or Parquet."
+                            )
+                    row += 1
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise OSError(str(error)) from error
+
+
+def _csv_cells(cells: Cells) -> Cells:
+    texts = as_text(cells).cast(pa.string()).fill_null("")
+    if is_numeric(cells):
+        return texts
+    texts = pa.concat_arrays(getattr(texts, "chunks", [texts]))
+    # Most columns hold plain numbers, which one quick look rules out.
+    if not pc.any(pc.match_substring_regex(texts, r'^[=+@\s]|^-($|[^\d])|[^\d]\d*[-+]|^-.*[^\d.]|[",;\t\r\n]')).as_py():
+        return texts
+    trimmed = pc.utf8_trim_whitespace(texts)
+    runs = flags(pc.match_substring_regex(texts, r"^[\t\r]|^\s*[=+@-]\s*\S")) & ~is_number(trimmed)
+    texts = pc.if_else(runs, pc.binary_join_element_wise("'", texts, ""), texts)
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
+    # Where a spreadsheet splits at semicolons or tabs, what follows one must not become a cell of its own.
+    return pc.if_else(pc.match_substring_regex(texts, r'[",;\t\r\n]'), quoted, texts)
+
+
+def _sheet_cells(cells: Cells, numeric: bool) -> list[object]:
+    values = cells.to_pylist()
+    if pa.types.is_decimal(cells.type) or not numeric or is_numeric(cells):
+        return [None if isinstance(value, float) and math.isnan(value) else value for value in values]
+    plain = flags(pc.match_substring_regex(as_text(cells), r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?$"))
+    for row in np.flatnonzero(plain):
+        values[row] = float(values[row])
+    return values
