@@ -137,7 +137,7 @@ def _even_chunks(path: Path, encoding: str, dialect: _Dialect, width: int, skip:
     names = [str(position) for position in range(width)]
     reading = pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=_BLOCK, encoding=encoding)
     parsing = pyarrow.csv.ParseOptions(
-        dialect.delimiter, dialect.quote, newlines_in_values=True, ignore_empty_lines=False
+        delimiter=dialect.delimiter, quote_char=dialect.quote, newlines_in_values=True, ignore_empty_lines=False
     )
     converting = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
     with pyarrow.csv.open_csv(path, reading, parsing, converting) as batches:
