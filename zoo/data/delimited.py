@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from zoo.data.layout import SAMPLE_ROWS, find_layout, is_note, without_empty_rows
+from zoo.data.layout import SAMPLE_ROWS, find_layout, is_note, notes_notice, without_empty_rows
 from zoo.data.options import WHITESPACE, ReadOptions
-from zoo.data.table import Cells, Table, require_width
+from zoo.data.table import Cells, Table
 from zoo.errors import ZooError
 from zoo.memory import require_memory
 
@@ -30,12 +30,9 @@ def read_delimited(
     encoding = options.encoding or _detect_encoding(path, origin)
     try:
         with _open_text(path, encoding) as file:
-            lines = list(islice(file, SAMPLE_ROWS)) if path.stat().st_size < 1 << 16 else _head(file)
+            lines = _head(file)
         dialect = _Dialect.of(lines, options)
         rows = list(dialect.split(lines, strict=False))
-        if not any(cell.strip() for row in rows for cell in row):
-            raise ZooError(f"{origin} is empty.")
-        require_width(max(map(len, rows)), origin)
         layout = find_layout(rows, origin, options, expected)
         if whole:
             size = path.stat().st_size
@@ -181,7 +178,7 @@ def _uneven_chunks(
     for number, row in rows:
         if not any(map(str.strip, row)):
             continue
-        if width > 1 and is_note(row) and (len(row) == 1 or " " in row[0].strip()):
+        if width > 1 and (is_note(row) or (len(row) == 1 and not row[0].strip()[0].isdigit())):
             notes += [] if row[0].startswith("#") and len(row) == 1 else [(number, row)]
             continue
         for earlier in (*notes, (number, row)):
@@ -192,5 +189,5 @@ def _uneven_chunks(
             cells.clear()
             numbers.clear()
     if notes:
-        frame = replace(frame, notices=(*frame.notices, f"Skipped the notes below the table, from row {notes[0][0]}."))
+        frame = replace(frame, notices=(*frame.notices, notes_notice(notes[0][0])))
     yield chunk()

@@ -13,11 +13,12 @@ from zoo.data.columns import SPREADSHEET_ERROR
 from zoo.data.dates import is_date
 from zoo.data.numbers import is_number, parse_numbers
 from zoo.data.options import ReadOptions
-from zoo.data.table import Table, flags, fold, is_empty
+from zoo.data.table import Table, flags, fold, is_empty, require_width
+from zoo.errors import ZooError
 
 SAMPLE_ROWS = 200
 
-_NOTE = re.compile(r"\s*[^\d\s+.,-]")
+_NOTE = re.compile(r"\s*(#\s|[^\d\s+.,-].*(:|\s\S+\s+\S))")
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,11 @@ class Layout:
 
 
 def find_layout(rows: list[list[str]], origin: str, options: ReadOptions, expected: Sequence[str]) -> Layout:
-    """`rows` must hold something. `expected` are names that a header is likely to have."""
+    """ `expected` are names that a header is likely to have."""
     numbers = [number for number, row in enumerate(rows) if any(cell.strip() for cell in row)]
+    if not numbers:
+        raise ZooError(f"{origin} is empty.")
+    require_width(max(map(len, rows)), origin)
     lengths = np.array([len(rows[number]) for number in numbers])
     grid = _Grid([rows[number] for number in numbers], options)
     wanted = {fold(name) for name in expected if not name.isdecimal()}
@@ -61,8 +65,12 @@ def without_empty_rows(table: Table) -> Table:
 
 
 def is_note(row: Sequence[str]) -> bool:
-    """Whether a row is a remark in its first cell and nothing else."""
-    return bool(row and _NOTE.match(row[0])) and not any(cell.strip() for cell in row[1:])
+    """Whether a row of a table with several columns is a phrase in its first cell and nothing else."""
+    return len(row) > 1 and bool(_NOTE.match(row[0])) and not any(cell.strip() for cell in row[1:])
+
+
+def notes_notice(row_number: int) -> str:
+    return f"Skipped the notes below the table, from row {row_number}."
 
 
 class _Grid:

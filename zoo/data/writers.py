@@ -86,7 +86,7 @@ def _csv_cells(cells: Cells) -> Cells:
         return texts
     texts = pa.concat_arrays(getattr(texts, "chunks", [texts]))
     # Most columns hold plain numbers, which one quick look rules out.
-    if not pc.any(pc.match_substring_regex(texts, r'^[=+@\s]|^-($|[^\d])|[^\d]\d*[-+]|^-.*[^\d.]|[",;\t\r\n]')).as_py():
+    if not pc.any(pc.match_substring_regex(texts, r'^[=+@\s]|^-.*[^\d.]|[",;\t\r\n]')).as_py():
         return texts
     trimmed = pc.utf8_trim_whitespace(texts)
     runs = flags(pc.match_substring_regex(texts, r"^[\t\r]|^\s*[=+@-]\s*\S")) & ~is_number(trimmed)

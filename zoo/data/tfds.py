@@ -1,0 +1,112 @@
+"""`tfds:NAME` and `tfds:NAME:SPLIT`: tabular, signal and image sets of tensorflow-datasets."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zoo.data.arrays import from_memory
+from zoo.data.options import ReadOptions
+from zoo.data.table import Table
+from zoo.errors import ZooError
+from zoo.memory import require_memory
+
+Path = tuple[str, ...]
+
+
+def read_tfds(origin: str, options: ReadOptions) -> Table:
+    """Scalar features are columns. One feature with a shape is a signal or an image, and then the only input."""
+    import tensorflow_datasets as tfds
+
+    name, split = re.fullmatch(r"tfds:(.*?)(?::([A-Za-z][^:\[]*(?:\[.*\])?))?", origin, re.DOTALL).groups()  # type: ignore[union-attr]
+    builder = _builder(tfds, name, options.download)
+    splits = builder.info.splits
+    split = split or ("train" if "train" in splits else next(iter(splits)))
+    try:
+        count = splits[split].num_examples
+    except (KeyError, ValueError, AssertionError):
+        raise ZooError(f"tfds:{name} has no split {split!r}. Choose from: {', '.join(splits)}.") from None
+    features = dict(_leaves(builder.info.features, tfds))
+    keys = builder.info.supervised_keys or ()
+    input_key, target_key = keys[:2] if keys and all(isinstance(key, str) for key in keys) else (None, "label")
+    targets = [path for path in features if path[0] == target_key]
+    inputs = [path for path in features if path not in targets and input_key in (None, path[0])]
+    shaped = [path for path in inputs if features[path].shape]
+    if len(shaped) > 1 or not inputs:
+        listed = ", ".join("/".join(path) for path in inputs)
+        raise ZooError(f"{origin} must have scalar inputs, or one signal or image; it has: {listed}.")
+    unused = [path for path in inputs if shaped and path not in shaped]
+    used = [*(shaped or inputs), *targets]
+    if ragged := ["/".join(path) for path in used if None in features[path].shape]:
+        raise ZooError(f"{origin}: {ragged[0]!r} varies in size. Resize it, and pass the arrays or an .npz file.")
+    cells = count * sum(math.prod(features[path].shape) for path in used)
+    require_memory(20 * cells, f"Reading {origin}", f"Take a part, such as tfds:{name}:train[:10%].")
+
+    batches = list(tfds.as_numpy(builder.as_dataset(split=split, shuffle_files=False).map(lambda row: [_at(row, path) for path in used]).batch(4096)))
+    if not batches:
+        raise ZooError(f"{origin} has no rows.")
+    arrays = {path: _named(np.concatenate(parts), features[path]) for path, parts in zip(used, zip(*batches, strict=True), strict=True)}
+    x = arrays[shaped[0]] if shaped else _frame({path: arrays[path] for path in inputs})
+    y = _frame({path: arrays[path] for path in targets}) if targets else None
+    return replace(
+        from_memory((x, y), origin),
+        shape=x.shape[1:] if shaped else None,
+        notices=tuple(f"Left out {'/'.join(path)!r}: the input is {'/'.join(shaped[0])!r} alone." for path in unused),
+        credit=f"{builder.info.full_name}, through tensorflow-datasets ({builder.info.homepage})",
+    )
+
+
+def _builder(tfds: Any, name: str, download: bool) -> Any:
+    # A name with a namespace would be looked up online.
+    if not re.fullmatch(r"\w+(/[\w.=+-]+)?(:[\d.*]+)?", name):
+        raise ZooError(f"tfds:{name} is not of the form tfds:NAME[/CONFIG][:VERSION][:SPLIT].")
+    try:
+        if not download:
+            # Unlike tfds.builder, this never runs a data set's own code, which asks a server for its metadata.
+            return tfds.core.read_only_builder.builder_from_files(name)
+        with tfds.core.visibility.set_availables_tmp([tfds.core.visibility.DatasetType.TFDS_PUBLIC]):
+            builder = tfds.builder(name)
+        builder.download_and_prepare()
+        return builder
+    except tfds.core.DatasetNotFoundError:
+        if download:
+            raise ZooError(f"tensorflow-datasets has no data set {name!r}.") from None
+        raise ZooError(f"tfds:{name} is not on this machine. Fetch it with --download, or set TFDS_DATA_DIR.") from None
+    except Exception as error:  # each data set runs its own code, and fails in its own way
+        raise ZooError(f"Cannot load tfds:{name}: {str(error)[:300]}") from error
+
+
+def _leaves(feature: Any, tfds: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    if isinstance(feature, tfds.features.FeaturesDict):
+        for key in sorted(feature.keys()):
+            yield from _leaves(feature[key], tfds, (*path, key))
+    elif not isinstance(feature.shape, Mapping):
+        yield path, feature
+
+
+def _at(row: Any, path: Path) -> Any:
+    return _at(row[path[0]], path[1:]) if path else row
+
+
+def _named(values: np.ndarray, feature: Any) -> np.ndarray:
+    """Class labels by name, unless the names only count, and text as text."""
+    names = list(getattr(feature, "names", None) or [])
+    if names and names != [str(index) for index in range(len(names))]:
+        return np.array([*names, None], object)[values]  # -1 marks a hidden label
+    if names:
+        return np.where(values < 0, np.nan, values)
+    return np.char.decode(values.astype(bytes), "utf-8", "backslashreplace") if values.dtype == object else values
+
+
+def _frame(arrays: dict[Path, np.ndarray]) -> pd.DataFrame:
+    last_names = [path[-1] for path in arrays]
+    columns = {}
+    for path, values in arrays.items():
+        name = path[-1] if last_names.count(path[-1]) == 1 else "/".join(path)
+        for number, column in enumerate(values.reshape(len(values), -1).T, 1):
+            columns[f"{name}_{number}" if values.ndim > 1 else name] = column
+    return pd.DataFrame(columns)
