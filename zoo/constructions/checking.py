@@ -50,6 +50,7 @@ def measure(
     model: keras.Model, target: Function, bound: float, count: int = 2048, batch_size: int = 2048
 ) -> Construction:
     points = check_points(model.input_shape[1], bound, count)
-    batches = np.split(points, range(batch_size, len(points), batch_size))
+    tensor = keras.ops.convert_to_tensor(points, "float64")  # on JAX, Keras rounds a NumPy input to float32
+    batches = (tensor[start : start + batch_size] for start in range(0, count, batch_size))
     outputs = np.concatenate([keras.ops.convert_to_numpy(model(batch)) for batch in batches])
     return Construction(model, float(np.abs(outputs - target(points).reshape(outputs.shape)).max()))
