@@ -66,8 +66,8 @@ class NearIdentity(keras.initializers.Initializer):
 
     def __call__(self, shape: tuple[int, ...], dtype: str | None = None) -> Any:
         (taps,) = shape
-        noise = keras.random.normal(shape, stddev=self.noise / math.sqrt(taps), dtype=dtype, seed=self.seed)
-        return noise + ops.cast(ops.equal(ops.arange(taps), taps // 2), noise.dtype)
+        noise = keras.random.normal(shape, stddev=self.noise / math.sqrt(taps), dtype="float32", seed=self.seed)
+        return ops.cast(noise + ops.cast(ops.equal(ops.arange(taps), taps // 2), "float32"), dtype or "float32")
 
     def get_config(self) -> dict[str, Any]:
         return {"noise": self.noise, "seed": self.seed}

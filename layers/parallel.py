@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from zoo.layers.arguments import count
@@ -74,6 +75,7 @@ class ParallelLogistic(keras.layers.Layer):
         width: r, the neurons in each of the first L-1 layers; or a list of L-1 widths.
         units: the number of outputs.
         heads: how many neurons of layer L are read. The paper reads one, so the others are not stored.
+        use_bias: whether to add a `bias (units,)`, kept after the outer kernel. The paper has none.
         input_initializer: for the first layer's weights and biases. The paper's is `InputUniform`.
         hidden_initializer: for those of the other layers. The paper's is `SymmetricUniform(c₁)`.
         kernel_initializer: for the outer weights a, which the paper starts at zero.
@@ -86,6 +88,7 @@ class ParallelLogistic(keras.layers.Layer):
         width: int | Sequence[int],
         units: int = 1,
         heads: int = 1,
+        use_bias: bool = False,
         input_initializer: Any = None,
         hidden_initializer: Any = None,
         kernel_initializer: Any = "zeros",
@@ -97,6 +100,7 @@ class ParallelLogistic(keras.layers.Layer):
         self.width = [count("width", each) for each in width] if isinstance(width, Sequence) else count("width", width)
         self.units = count("units", units)
         self.heads = count("heads", heads)
+        self.use_bias = use_bias
         self.input_initializer = keras.initializers.get(input_initializer or SymmetricUniform())
         self.hidden_initializer = keras.initializers.get(hidden_initializer or SymmetricUniform())
         self.kernel_initializer = keras.initializers.get(kernel_initializer)
@@ -116,6 +120,7 @@ class ParallelLogistic(keras.layers.Layer):
             input_shape = layer.compute_output_shape(input_shape)
         shape = (self.num_subnetworks * self.heads, self.units)
         self.kernel = self.add_weight(name="kernel", shape=shape, initializer=self.kernel_initializer)
+        self.bias = self.add_weight(name="bias", shape=(self.units,), initializer="zeros") if self.use_bias else None
 
     def subnetworks(self, inputs: Any) -> Any:
         """The values gₖ(x), of shape `(batch, K, heads)`."""
@@ -124,16 +129,39 @@ class ParallelLogistic(keras.layers.Layer):
         return inputs
 
     def call(self, inputs: Any) -> Any:
-        return ops.matmul(ops.reshape(self.subnetworks(inputs), (-1, self.kernel.shape[0])), self.kernel)
+        outputs = ops.matmul(ops.reshape(self.subnetworks(inputs), (-1, self.kernel.shape[0])), self.kernel)
+        return outputs + self.bias if self.use_bias else outputs
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (input_shape[0], self.units)
 
     def get_config(self) -> dict[str, Any]:
-        sizes = ("num_subnetworks", "depth", "width", "units", "heads")
+        sizes = ("num_subnetworks", "depth", "width", "units", "heads", "use_bias")
         starts = ("input_initializer", "hidden_initializer", "kernel_initializer")
         return {
             **super().get_config(),
             **{name: getattr(self, name) for name in sizes},
             **{name: keras.initializers.serialize(getattr(self, name)) for name in starts},
         }
+
+
+@keras.saving.register_keras_serializable("zoo")
+class InputSubsets(keras.layers.Layer):
+    """Give subnetwork k the inputs `subsets[k]` alone, for an interaction model: `(batch, d)` to `(batch, K, d*)`."""
+
+    def __init__(self, subsets: Sequence[Sequence[int]], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._indices = np.array(subsets, "int32")
+
+    @property
+    def subsets(self) -> tuple[tuple[int, ...], ...]:
+        return tuple(map(tuple, self._indices.tolist()))
+
+    def call(self, inputs: Any) -> Any:
+        return ops.reshape(ops.take(inputs, self._indices.ravel(), axis=1), (-1, *self._indices.shape))
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (input_shape[0], *self._indices.shape)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "subsets": self._indices.tolist()}

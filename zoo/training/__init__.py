@@ -1,0 +1,1 @@
+"""Training: everything that is decided between an engine's chunks of steps."""

@@ -1,0 +1,103 @@
+"""The comparison of an export with its model, on rows drawn from the schema and never from the training data."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from zoo.data.schema import UNSEEN, Schema
+from zoo.errors import ZooError
+from zoo.export.interface import Interface
+
+if TYPE_CHECKING:
+    from zoo.model import Model
+
+Runner = Callable[[dict[str, np.ndarray]], dict[str, np.ndarray]]
+
+TOLERANCE = 1e-4
+"""For probabilities; and for numbers, as a share of the target's deviation."""
+GRADIENT_TOLERANCE = 1e-3
+REFERENCE_ROWS = 7
+
+
+def draw_rows(schema: Schema, count: int) -> np.ndarray:
+    """Row 1 has blanks, row 2 has unseen categories, and row 3 has a number far out of range."""
+    random = np.random.default_rng(0)
+    low, high = np.array([(column.low, column.high) for column in schema.columns]).T
+    x = low + (high - low) * random.beta(2, 2, (count, len(low)))
+    for i, column in enumerate(schema.columns):
+        if column.kind == "category":
+            x[:, i] = random.integers(len(column.categories), size=count)
+            x[2, i] = UNSEEN
+        elif column.kind == "boolean":
+            x[:, i] = random.integers(2, size=count)
+    x[1, ::2] = x[REFERENCE_ROWS : REFERENCE_ROWS + 1, 1::2] = np.nan
+    for i in [i for i, column in enumerate(schema.columns) if column.kind == "number"][:1]:
+        x[3, i] = 2 * high[i] - low[i]
+    return x
+
+
+def verify(model: "Model", interface: Interface, runner: Runner) -> dict[str, Any]:
+    """Raise unless the export agrees with the model at several batch sizes. Returns reference inputs and outputs."""
+    x = draw_rows(model.schema, int(np.clip(100_000 // len(model.schema.columns), 16, 300)))
+    expected = model.run(x)
+    if model.schema.task == "classification":
+        expected["label"] = np.array(model.schema.classes)[expected["probabilities"].argmax(axis=1)]
+    for count in (len(x), 0, 1, REFERENCE_ROWS):
+        try:
+            actual = runner(interface.feed(x[:count]))
+        except Exception as error:
+            raise _failure(f"it cannot run {count} rows ({str(error)[:300]})") from error
+        if "gradient" in actual and "gradient" not in expected:
+            expected["gradient"] = _automatic_gradient(model, x)
+        if set(actual) != set(expected):
+            raise _failure(f"its outputs are {sorted(actual)} and not {sorted(expected)}")
+        for name, values in expected.items():
+            if actual[name].shape != values[:count].shape or not _close(model, name, actual[name], expected, count):
+                raise _failure(f"its {name} differs from the model's on {count} rows")
+
+    deviations = model.card["data"].get("deviations")
+    return {
+        "inputs": {name: _plain(values) for name, values in interface.feed(x[:REFERENCE_ROWS]).items()},
+        "outputs": {name: _plain(values[:REFERENCE_ROWS]) for name, values in expected.items()},
+        "tolerance": [TOLERANCE * each for each in deviations] if deviations else TOLERANCE,
+    }
+
+
+def _close(model: "Model", name: str, actual: np.ndarray, outputs: dict[str, np.ndarray], count: int) -> bool:
+    expected = outputs[name][:count]
+    if name == "label":
+        top = np.sort(outputs["probabilities"][:count], axis=1)
+        return bool(((actual == expected) | (top[:, -1] - top[:, -2] < 2 * TOLERANCE)).all())
+    if name == "out_of_range":
+        return np.array_equal(actual, expected)
+    if name == "probabilities":
+        return bool((np.abs(actual - expected) <= TOLERANCE).all())
+    if name == "gradient":
+        # By the change over each column's range. A row may sit on a ReLU's corner, where rounding picks the side.
+        ranges = [column.high - column.low for column in model.schema.columns if column.kind != "category"]
+        largest = np.abs(outputs[name] * ranges).max(axis=(0, 2))[:, None]
+        wrong = ~(np.abs(actual - expected) * ranges <= GRADIENT_TOLERANCE * largest + 1e-300).all(axis=(1, 2))
+        return bool(wrong.sum() <= np.ceil(count / 20) - (count < 2) * count)
+    return bool((np.abs(actual - expected) <= TOLERANCE * np.array(model.card["data"]["deviations"])).all())
+
+
+def _automatic_gradient(model: "Model", x: np.ndarray) -> np.ndarray:
+    import tensorflow as tf
+
+    columns = tf.constant(x)
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(columns)
+        targets = tf.unstack(model.keras(columns)["prediction"], axis=1)
+    gradient = np.stack([tf.convert_to_tensor(tape.gradient(target, columns)) for target in targets], axis=1)
+    numeric = [column.kind != "category" for column in model.schema.columns]
+    return np.where(np.isnan(x[:, None]), 0, gradient)[:, :, numeric]
+
+
+def _plain(values: np.ndarray) -> Any:
+    """JSON has no NaN, so a blank number is null."""
+    return np.where(np.isnan(values), None, values).tolist() if values.dtype.kind == "f" else values.tolist()  # type: ignore[call-overload]
+
+
+def _failure(reason: str) -> ZooError:
+    return ZooError(f"The export failed its check, so no file was written: {reason}.")

@@ -1,0 +1,59 @@
+"""Kohler's Remark 2: a sum of parallel logistic networks, one for each subset of d* inputs.
+
+    zoo train parallel-interaction
+
+@@parallel-interaction
+"""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+
+from zoo.errors import ZooError
+from zoo.networks import ParallelNetwork
+from zoo.recipes import parallel_gd
+from zoo.recipes.base import Recipe
+from zoo.settings import setting
+from zoo.training import kohler
+from zoo.training.problem import Fit, Problem
+from zoo.training.search import is_tuned
+from zoo.training.trainer import Trainer
+
+MAX_SUBSETS = 2000
+_SUBNETWORKS_IN_ALL = 128
+
+
+@dataclass(frozen=True)
+class Settings(parallel_gd.Settings):
+    num_subnetworks: int | None = setting(None, "K for each subset; auto is about 128 in all", minimum=1)  # type: ignore[assignment]
+    order: int | None = setting(None, f"d*, for at most {MAX_SUBSETS:,} subsets; auto tries 1 and 2", minimum=1)
+
+
+def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
+    pairs_are_few = 1 <= math.comb(problem.inputs, 2) <= 2 * _SUBNETWORKS_IN_ALL
+    orders = [settings.order] if settings.order else [1, 2] if pairs_are_few else [1]
+    orders = orders if is_tuned(problem, settings.tune) else orders[-1:]
+    result = parallel_gd.fit_networks(trainer, problem, settings, [_network(problem, settings, d) for d in orders])
+
+    network = result.trained.network
+    assert isinstance(network, ParallelNetwork)
+    chosen = {"order": network.sizes[0], "num_subnetworks": network.num_subnetworks // len(set(network.subsets))}
+    remark = "Remark 2 expects the rate for d* of such a sum, but the paper does not prove it."
+    return replace(result, chosen={**result.chosen, **chosen}, departures=[*result.departures, remark])
+
+
+def _network(problem: Problem, settings: Settings, order: int) -> ParallelNetwork:
+    count = math.comb(problem.inputs, order)
+    if not 1 <= count <= MAX_SUBSETS:
+        raise ZooError(
+            f"{problem.inputs} inputs have {count:,} subsets of size {order}, and there must be between 1 and "
+            f"{MAX_SUBSETS:,}. Lower the setting order, or leave out columns with --drop."
+        )
+    each = settings.num_subnetworks or math.ceil(_SUBNETWORKS_IN_ALL / count)
+    # Built without its subsets first, so that an impossible size is refused before they are listed.
+    network = ParallelNetwork(order, count * each, kohler.widths(settings, order), problem.outputs)
+    subsets = tuple(subset for subset in itertools.combinations(range(problem.inputs), order) for _ in range(each))
+    return replace(network, inputs=problem.inputs, subsets=subsets)
+
+
+RECIPE = Recipe(Settings, fit, data="additive", task="regression")

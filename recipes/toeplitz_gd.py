@@ -1,0 +1,123 @@
+"""The downsampled single-filter CNN of Shen et al. (2022, equation 1), with plain gradient descent on their losses.
+
+    zoo train toeplitz-gd
+
+@@toeplitz-gd
+"""
+
+import math
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from zoo.errors import ZooError
+from zoo.networks import Stage, ToeplitzNetwork, Trained
+from zoo.recipes.base import DescentSettings, Recipe
+from zoo.settings import setting
+from zoo.training.problem import Fit, Problem
+from zoo.training.search import Candidate, descend_from_best, training_loss
+from zoo.training.trainer import Trainer
+
+_WORK = 2e11
+_SHORT = 128
+
+
+@dataclass(frozen=True)
+class Settings(DescentSettings):
+    depth: int | None = setting(None, "the number of convolutions; auto suits the length", minimum=1, maximum=1000)
+    filter_length: tuple[int, ...] | None = setting(None, "s, for all convolutions or a list for each", minimum=1)
+    downsampling: tuple[int, ...] | None = setting(None, "m after each convolution, or a list; 1 is none", minimum=1)
+    layers: tuple[str, ...] | None = setting(None, "any sequence instead of those three, such as conv8,conv4,down2")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.layers and (self.depth or self.filter_length or self.downsampling):
+            raise ZooError("layers gives the whole sequence, so leave out depth, filter_length and downsampling.")
+        for layer in self.layers or ():
+            if not re.fullmatch(r"(conv|down)[1-9]\d*", layer):
+                raise ZooError(f"Each of layers is conv or down and a number, such as conv8 or down2, not {layer!r}.")
+        if len(self.counts) > 1:
+            raise ZooError(f"depth, filter_length and downsampling disagree on the depth: {sorted(self.counts)}.")
+
+    @property
+    def counts(self) -> set[int]:
+        lists = (self.filter_length or (), self.downsampling or ())
+        return {len(each) for each in lists if len(each) > 1} | ({self.depth} if self.depth else set())
+
+
+def architecture(length: int, settings: Settings) -> tuple[Stage, ...]:
+    """By default each convolution is followed by a halving for as long as the signal is long."""
+    if settings.layers:
+        return tuple(("conv" if layer[0] == "c" else "down", int(layer[4:])) for layer in settings.layers)
+    halvings = max(0, math.ceil(math.log2(length / _SHORT)))
+    depth = max(settings.counts, default=max(halvings + 1, 3))
+    filters = settings.filter_length or (min(8, max(2, length // 4)),)
+    stages: list[Stage] = []
+    for i in range(depth):
+        factor = (
+            settings.downsampling[i % len(settings.downsampling)]
+            if settings.downsampling
+            else 1 + (i >= depth - halvings)
+        )
+        stages += [("conv", filters[i % len(filters)]), *([("down", factor)] if factor > 1 else [])]  # type: ignore[list-item]
+    return tuple(stages)
+
+
+def random_start(network: ToeplitzNetwork, noise: float, random: np.random.Generator) -> np.ndarray:
+    """Filters near the identity and a first bias of 1, so that the signal reaches the last layer of a deep net.
+
+    The read-out starts at zero, as Kohler's outer weights do.
+    """
+    weights = np.zeros(network.size)
+    *convolutions, _, _ = network.split(weights)
+    for taps in convolutions[::2]:
+        taps[:] = random.normal(0, noise / math.sqrt(len(taps)), len(taps))
+        taps[len(taps) // 2] += 1
+    for bias in convolutions[1:2]:
+        bias[:] = 1
+    return weights
+
+
+def candidate(trainer: Trainer, problem: Problem, settings: Settings, length: int, number: int = 0) -> Candidate:
+    network = ToeplitzNetwork(length, architecture(length, settings), problem.outputs)
+    weights = random_start(network, 0.1, trainer.random("start", number)).astype(problem.rows.x.dtype)
+    return Candidate(Trained(network, weights), {})
+
+
+def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
+    return fit_candidates(trainer, problem, settings, [candidate(trainer, problem, settings, problem.inputs)])
+
+
+def fit_candidates(trainer: Trainer, problem: Problem, settings: Settings, candidates: list[Candidate]) -> Fit:
+    loss = training_loss(problem, settings.loss, settings.bound)
+    starts = [Candidate(problem.start, {})] if problem.start else candidates
+    result = descend_from_best(trainer, problem, starts, loss, settings, _WORK)
+
+    bound = settings.bound or (1.5 * float(np.abs(problem.rows.y).max()) or 1.0 if problem.regression else -loss.low)
+    departures = [
+        "The paper's bounds are for an exact risk minimiser of a prescribed size; gradient descent promises neither.",
+        f"A linear read-out follows the last layer, and its output is clipped at B = {bound:.3g}.",
+    ]
+    if problem.regression:
+        departures.append("The network regresses, on the squared loss; the paper treats two classes.")
+    else:
+        departures.append(
+            "Below a margin of -B the training loss follows its tangent, so that no row loses its gradient."
+        )
+    if not problem.regression and problem.outputs > 1:
+        departures.append("Each class has a read-out, trained against the rest; the paper treats two classes.")
+    if loss.kind == "hinge" or (loss.kind == "least-squares" and bound > 1):
+        departures.append(f"The {loss.kind} loss falls outside the paper's Assumption 4.3(b).")
+    network = result.trained.network
+    assert isinstance(network, ToeplitzNetwork)
+    return replace(
+        result,
+        trained=replace(result.trained, bound=bound),
+        chosen={**result.chosen, "bound": bound},
+        departures=[*departures, *result.departures],
+        details={"layers": ",".join(f"{kind}{size}" for kind, size in network.stages)},
+    )
+
+
+RECIPE = Recipe(Settings, fit, data="waveforms", task="classification-unless-fractional", signal=True)

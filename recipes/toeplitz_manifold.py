@@ -1,0 +1,50 @@
+"""For data near a low-dimensional manifold (Shen et al. 2022, Theorem 4.7): project at random, then `toeplitz-gd`.
+
+    zoo train toeplitz-manifold
+
+@@toeplitz-manifold
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from zoo.errors import ZooError
+from zoo.recipes import toeplitz_gd
+from zoo.recipes.base import Recipe
+from zoo.settings import setting
+from zoo.training.problem import Fit, Problem
+from zoo.training.search import Candidate
+from zoo.training.trainer import Trainer
+
+_DIMENSIONS = (32, 16, 64)
+
+
+@dataclass(frozen=True)
+class Settings(toeplitz_gd.Settings):
+    dimension: int | None = setting(None, "d_ε, the dimension projected to; auto tries 16, 32 and 64", minimum=1)
+
+
+def orthoprojection(inputs: int, dimension: int, random: np.random.Generator) -> np.ndarray:
+    """A matrix A of shape (d, d_ε) with AᵀA = I. It shrinks the distances on a smooth manifold nearly alike."""
+    return np.linalg.qr(random.standard_normal((inputs, dimension)))[0]
+
+
+def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
+    if settings.dimension and settings.dimension > problem.inputs:
+        raise ZooError(f"dimension must be at most the number of inputs, {problem.inputs}, not {settings.dimension}.")
+    candidates = []
+    for dimension in (
+        [settings.dimension] if settings.dimension else dict.fromkeys(np.minimum(_DIMENSIONS, problem.inputs).tolist())
+    ):
+        projection = orthoprojection(problem.inputs, dimension, trainer.random("projection")).astype(
+            problem.rows.x.dtype
+        )
+        start = toeplitz_gd.candidate(trainer, problem, settings, dimension).start
+        candidates.append(Candidate(replace(start, projection=projection), {"dimension": dimension}))
+    result = toeplitz_gd.fit_candidates(trainer, problem, settings, candidates)
+    departure = "The random orthoprojection is a fixed first layer; the paper uses it in a proof only."
+    return replace(result, departures=[departure, *result.departures])
+
+
+RECIPE = Recipe(Settings, fit, data="curve", task="classification-unless-fractional", signal=True)

@@ -1,0 +1,72 @@
+"""`zoo train`."""
+
+import itertools
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from zoo import recipes, runs
+from zoo.cli.options import as_json, assignments, notify, print_json, print_lines, reading_options
+from zoo.describing import summary_lines
+from zoo.settings import parse_assignments, read_config
+
+
+@click.command()
+@click.argument("recipe")
+@click.option("--data", metavar="SOURCE", help="A file, a built-in data set or tfds:NAME. Each recipe has a default.")
+@click.option("--target", multiple=True, metavar="COLUMN", help="A column to predict; by default the last.")
+@click.option("--drop", multiple=True, metavar="COLUMN", help="A column to leave out.")
+@click.option("--weight", metavar="COLUMN", help="The column of row weights.")
+@click.option("--test", metavar="SOURCE", help="Labelled rows for a held-out score.")
+@click.option("--config", type=click.Path(path_type=Path), help="A TOML file of settings; --set overrides it.")
+@assignments
+@click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same model.")
+@click.option("--init", metavar="MODEL", help="Continue from a run folder or a preset.")
+@click.option("--device", type=click.Choice(["auto", "cpu", "gpu", "tpu"]), default="auto", show_default=True)
+@click.option("--out", type=click.Path(path_type=Path), help="The run folder; by default a new one under runs/.")
+@click.option("--resume", is_flag=True, help="Continue a run that was stopped.")
+@click.option("--overwrite", is_flag=True, help="Replace the run that is in --out.")
+@click.option("--export", "formats", multiple=True, type=click.Choice(list(runs.EXPORTS)), help="Export into the run.")
+@as_json
+@reading_options
+def train(
+    recipe: str,
+    config: Path | None,
+    assignments: tuple[str, ...],
+    out: Path | None,
+    formats: tuple[str, ...],
+    as_json: bool,
+    **request: Any,
+) -> None:
+    """Train a RECIPE and write a run folder. `zoo list recipes` names them, and `zoo show RECIPE` their settings."""
+    settings = (read_config(config) if config else {}) | parse_assignments(assignments)
+    out = out or _default_folder(recipe, request["data"] or recipes.find(recipe).data, request["resume"])
+
+    from zoo import api
+
+    try:
+        model = api.train(recipe, settings=settings, out=out, progress=True, **request)
+    except KeyboardInterrupt:
+        notify(f"Stopped. To continue, repeat the command with --resume (the run is {out}).")
+        raise SystemExit(130) from None
+    files = {"run": str(out)}
+    if not as_json:
+        print_lines([*summary_lines(model.card, model.schema), f"Run folder: {out}"])
+    for format in dict.fromkeys(formats):
+        files[format] = str(model.export(out / runs.EXPORTS[format], format))
+        if not as_json:
+            print_lines([f"Exported and checked: {files[format]}"])
+    if as_json:
+        print_json({**model.card, "files": files})
+
+
+def _default_folder(recipe: str, data: str, resume: bool) -> Path:
+    """The first free name; or to resume, the last one that was begun."""
+    stem = f"{recipe}-{re.sub(r'[^-.0-9A-Za-z_]+', '-', Path(data).stem).strip('-.') or 'data'}"
+    folders = (Path("runs", stem if number == 1 else f"{stem}-{number}") for number in itertools.count(1))
+    begun: list[Path] = []
+    while (folder := next(folders)).exists() or Path(f"{folder}.partial").exists():
+        begun.append(folder)
+    return begun[-1] if resume and begun else folder

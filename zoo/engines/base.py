@@ -1,0 +1,107 @@
+"""The seam between training and arithmetic. An engine computes gradients and runs steps; it decides nothing.
+
+Everything that crosses the seam is a NumPy array. The precision of the rows is the precision of the work.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from zoo.networks import Network, ParallelNetwork
+from zoo.risks import Loss
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Features `(n, d)`, targets `(n, outputs)` and row weights `(n,)`, all float32 or all float64."""
+
+    x: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        return Rows(self.x[rows], self.y[rows], self.weights[rows])
+
+    def thinned(self, most: int) -> "Rows":
+        """At most `most` rows, spread evenly over these."""
+        return self if len(self) <= most else self.take(np.linspace(0, len(self) - 1, most).astype(int))
+
+
+@dataclass(frozen=True)
+class Ball:
+    centre: np.ndarray
+    radius: float
+
+
+class Objective(Protocol):
+    """The weighted mean loss of one network over all rows, as a function of its flat weights."""
+
+    def gradient(self, weights: np.ndarray) -> np.ndarray: ...
+
+    def descend(self, weights: np.ndarray, step_sizes: np.ndarray, ball: Ball | None = None) -> np.ndarray:
+        """The weights after one `gradient_step` of each size, each followed by `project` if there is a ball."""
+        ...
+
+
+@dataclass(frozen=True)
+class Members:
+    """M subnetworks in their tanh form (see `ParallelNetwork.from_tanh`), each with its own loss and rows.
+
+    Member m predicts `offset[m]` plus its block's output. A step of size λ moves weight j by about
+    `λ·rate[m, j]`, and shrinks it by the share `λ·decay[m, j]`.
+    """
+
+    weights: np.ndarray  # (M, block), like the next four
+    mean: np.ndarray
+    square: np.ndarray
+    rate: np.ndarray
+    decay: np.ndarray
+    offset: np.ndarray  # (M, outputs)
+    jitter: np.ndarray  # (M, inputs): the deviation of the noise added to each input
+
+
+@dataclass(frozen=True)
+class Batches:
+    """A chunk of steps. At step s member m trains on the rows `rows[m, positions[s]]`.
+
+    Its loss is the mean over that batch of row weight times row loss. To input i of the batch's row t it adds
+    `jitter[m, i] * noise[noise_starts[s] + i * batch + t]`.
+    """
+
+    rows: np.ndarray  # (M, rows each), int32
+    positions: np.ndarray  # (steps, batch), int32
+    step_sizes: np.ndarray  # (steps,): λ
+    corrections: np.ndarray  # (steps,): Adam's start-up factor, which multiplies the step but not the decay
+    noise: np.ndarray
+    noise_starts: np.ndarray  # (steps,), int64
+
+
+class Engine(Protocol):
+    description: str
+    """For the summary and the card, such as "fused CPU engine, 2 threads"."""
+
+    def outputs(self, network: Network, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """The network's untruncated outputs, `(n, outputs)`."""
+        ...
+
+    def contributions(self, network: ParallelNetwork, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """What each subnetwork adds to the outputs, `(n, K, outputs)`."""
+        ...
+
+    def objective(self, network: Network, rows: Rows, loss: Loss) -> Objective: ...
+
+    def train_members(
+        self, network: ParallelNetwork, rows: Rows, loss: Loss, members: Members, batches: Batches
+    ) -> None:
+        """Run the chunk of `adam_step`s, and write the new weights and moments into `members`' own arrays."""
+        ...
+
+    def member_outputs(
+        self, network: ParallelNetwork, weights: np.ndarray, x: np.ndarray, rows: np.ndarray
+    ) -> np.ndarray:
+        """Each tanh-form block of `weights (M, block)` on its own `rows (M, m)` of x: `(M, m, outputs)`, no offset."""
+        ...

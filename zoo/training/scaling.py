@@ -1,0 +1,118 @@
+"""Choosing, from the rows to be fitted, how columns become features and targets become numbers."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from zoo.data.schema import Schema
+
+MOST_INDICATORS = 256
+"""A category column gets an indicator for each of its most frequent values; the rarer ones share "none of these"."""
+
+_SAMPLE_NUMBERS = 4_000_000
+_STRAIGHT = 1e-4
+_LEVELS = (np.arange(200) + 0.5) / 200
+
+
+def column_scaling(schema: Schema, x: np.ndarray, rows: np.ndarray, mode: str) -> dict[str, Any]:
+    """The arguments of `ColumnScaling`. The mode is `none`, `table`, or `signal` for one scale to a channel."""
+    numeric = [i for i, column in enumerate(schema.columns) if column.kind != "category"]
+    if mode == "none":
+        numbers = {"centre": np.zeros(len(numeric)), "scale": np.ones(len(numeric)), "shift": np.zeros(len(numeric))}
+    elif mode == "signal" and schema.shape:
+        numbers = _by_channel(x[rows[:: max(1, len(rows) * x.shape[1] // _SAMPLE_NUMBERS)]], schema.shape)
+    else:
+        centre, bend, scale, shift = np.array([_by_column(x[rows, i]) for i in numeric]).reshape(-1, 4).T
+        numbers = {"centre": centre, "scale": scale, "shift": shift}
+        if bend.any():
+            # All columns go through one asinh. Those that need none use only its straight middle.
+            numbers["bend"] = np.where(bend == 0, _STRAIGHT * scale, bend)
+            numbers["scale"] = np.where(bend == 0, 1 / _STRAIGHT, scale)
+
+    coded, codes, frequency = [], [], []
+    for i, column in enumerate(schema.columns):
+        if column.kind == "category":
+            values = x[rows, i]
+            counts = np.bincount(values[values >= 0].astype(int))
+            frequent = np.argsort(-counts, kind="stable")[:MOST_INDICATORS]
+            present = frequent[counts[frequent] > 0]
+            coded += [i] * len(present)
+            codes += present.tolist()
+            frequency += (counts[present] / len(rows)).tolist()
+    flagged = [] if schema.shape else [i for i, column in enumerate(schema.columns) if column.blanks]
+    frequency += [np.isnan(x[rows, i]).mean() for i in flagged]
+    frequency = frequency if mode != "none" else [0.0] * len(frequency)
+    return {"numeric": numeric, **numbers, "coded": coded, "codes": codes, "flagged": flagged, "frequency": frequency}
+
+
+def target_scaling(y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each target's mean and deviation."""
+    centre = np.average(y, axis=0, weights=weights)
+    deviation = np.sqrt(np.average((y - centre) ** 2, axis=0, weights=weights))
+    return centre, np.where(deviation > 0, deviation, 1.0)
+
+
+def pull_in_strays(y: np.ndarray) -> np.ndarray:
+    """Move the few targets that lie beyond a gap five times the range of all the others to the edge of that range.
+
+    Such a value is a typing error or a code for "missing", and a squared loss would attend to nothing else.
+    A long tail has no such gap, and is left as it is.
+    """
+    y = y.copy()
+    few = max(1, len(y) // 100)
+    for column in y.T if len(y) >= 30 else []:
+        for sign in (1, -1):
+            ordered = np.sort(sign * column)
+            ranges = ordered[-few - 1 : -1] - ordered[few]
+            beyond = np.flatnonzero((np.diff(ordered[-few - 1 :]) > 5 * ranges) & (ranges > 0))
+            if beyond.size:
+                column[:] = sign * np.minimum(sign * column, ordered[-few - 1 + beyond[0]])
+    return y
+
+
+def _by_channel(sample: np.ndarray, shape: tuple[int, ...]) -> dict[str, np.ndarray]:
+    channels = shape[-1] if len(shape) > 1 else 1
+    centre, scale = np.array([_standard(values) for values in sample.reshape(-1, channels).T]).T
+    positions = sample.shape[1] // channels
+    return {
+        "centre": np.tile(centre, positions),
+        "scale": np.tile(scale, positions),
+        "shift": np.zeros(sample.shape[1]),
+    }
+
+
+def _standard(values: np.ndarray) -> tuple[float, float]:
+    values = values[~np.isnan(values)]
+    if not values.size:
+        return 0.0, 1.0
+    return values.mean(), 1 / values.std() if values.max() > values.min() else 1.0
+
+
+def _by_column(values: np.ndarray) -> tuple[float, float, float, float]:
+    """Centre, bend, scale and shift. A column is bent only if that brings it much nearer to a bell shape."""
+    values = values[~np.isnan(values)]
+    mean, scale = _standard(values)
+    sample = np.sort(values[:: max(1, len(values) // 20_000)])
+    if len(sample) < 10 or len(np.unique(sample)) < 3:
+        return mean, 0.0, scale, 0.0
+    quantiles = sample[(_LEVELS * len(sample)).astype(int)]
+    quantiles[[0, -1]] = values.min(), values.max()  # one stray value is reason enough
+
+    def misfit(shaped: np.ndarray) -> float:
+        return 1 - np.corrcoef(shaped, ndtri(_LEVELS))[0, 1]
+
+    best, least = None, 0.5 * misfit(quantiles - mean) - 0.015
+    for centre in (quantiles[0], quantiles[100], quantiles[-1]):
+        away = np.abs(sample - centre)
+        typical = np.median(away[away > 0])
+        for width in typical * np.array([3, 1, 1 / 3, 1 / 10]):
+            if (error := misfit(np.arcsinh((quantiles - centre) / width))) < least:
+                best, least = (centre, 1 / width), 0.9 * error  # a sharper bend has to be clearly better
+    if best is None and np.abs(values - mean).max() * scale > 12:
+        away = np.abs(sample - quantiles[100])
+        best = (quantiles[100], 1 / (3 * np.median(away[away > 0])))
+    if best is None:
+        return mean, 0.0, scale, 0.0
+    mean, scale = _standard(np.arcsinh((values - best[0]) * best[1]))
+    return best[0], best[1], scale, -mean * scale

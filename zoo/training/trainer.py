@@ -1,0 +1,51 @@
+"""The one training loop. Every long computation is a stage of it, and so shows progress and can be resumed."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from zoo.engines.base import Engine
+from zoo.training.checkpoint import Checkpoint
+from zoo.training.reporting import Reporter
+
+State = TypeVar("State")
+
+
+@dataclass
+class Trainer:
+    """What a recipe trains with.
+
+    A resumed run starts from the top again. It asks for the same stages in the same order, and each picks up at its
+    saved state. So nothing may depend on the clock, and random numbers come from `random` alone.
+    """
+
+    engine: Engine
+    seed: int = 0
+    reporter: Reporter = field(default_factory=Reporter)
+    checkpoint: Checkpoint | None = None
+    notices: list[str] = field(default_factory=list)
+    _stages: int = 0
+
+    def random(self, purpose: str, *counters: int) -> np.random.Generator:
+        """A generator that depends on the seed and the arguments, and on nothing that was drawn before."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode()), *counters])
+
+    def notice(self, text: str) -> None:
+        self.notices.append(text)
+        self.reporter.notice(text)
+
+    def run(self, label: str, state: State, advance: Callable[[State], State], done: Callable[[State], float]) -> State:
+        """Replace the state by `advance(state)`, which must leave its argument as it is, until `done` reaches 1."""
+        self._stages += 1
+        if self.checkpoint:
+            state = self.checkpoint.restore(self._stages, state)
+        while (fraction := done(state)) < 1:
+            self.reporter.progress(label, fraction)
+            state = advance(state)
+            if self.checkpoint:
+                self.checkpoint.note(self._stages, state)
+        self.reporter.progress(label, 1.0)
+        return state
