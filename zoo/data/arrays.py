@@ -36,7 +36,8 @@ def from_memory(source: Any, origin: str | None = None) -> Table:
             raise ZooError(f"The inputs have {len(x):,} rows, but the {default}s have shape {part.shape}.")
         names, more = _columns(part, origin)
         for number, name in enumerate(names, 1):
-            name = name or (f"{default}_{number}" if len(names) > 1 else default)
+            if name in ("", str(number - 1)):
+                name = f"{default}_{number}" if len(names) > 1 else default
             while fold(name) in map(fold, header):
                 name = f"{name}_{default}"
             header.append(name)
@@ -49,6 +50,7 @@ def from_memory(source: Any, origin: str | None = None) -> Table:
         shape=x.shape[1:] if x.ndim > 2 else None,
         num_targets=len(columns) - num_inputs - (weights is not None),
         has_weights=weights is not None,
+        categorical=frozenset(at for at, kind in enumerate(getattr(x, "dtypes", ())) if kind.name == "category"),
     )
 
 
@@ -92,11 +94,9 @@ def cell_text(value: Any) -> str:
 
 def _is_mixed(values: Any) -> bool:
     types = set(map(type, values))
-    return (
-        {bool, float} <= types
-        and pd.api.types.infer_dtype(values) != "boolean"
-        or {datetime.date, datetime.datetime} <= types
-    )
+    if {datetime.date, datetime.datetime} <= types:
+        return True
+    return {bool, float} <= types and pd.api.types.infer_dtype(values) != "boolean"
 
 
 def _as_array(data: Any, what: str) -> Any:
@@ -124,9 +124,8 @@ def _columns(data: Any, origin: str) -> tuple[list[str], list[Cells]]:
     width = math.prod(data.shape[1:])
     require_width(width, origin)
     if isinstance(data, pd.DataFrame):
-        numbered = pd.api.types.is_integer_dtype(data.columns) and list(data.columns) == list(range(width))
         labels = [" ".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in data.columns]
-        return [""] * width if numbered else labels, [from_values(values) for _, values in data.items()]
+        return labels, [from_values(values) for _, values in data.items()]
     require_memory(data.nbytes, f"Reading {origin}", "Use fewer rows.")
     by_column = np.ascontiguousarray(data.reshape(len(data), width).T, data.dtype.newbyteorder("="))
     return [""] * width, [from_values(values) for values in by_column]

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from zoo.data.arrays import cell_text
 from zoo.data.dates import order_evidence, parse_dates, unix_seconds
-from zoo.data.numbers import decimal_evidence, parse_numbers, parse_plain
+from zoo.data.numbers import decimal_evidence, parse_numbers, parse_plain, shows_decimal_point
 from zoo.data.options import ReadOptions
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Column, Habits
 from zoo.data.table import Cells, Table, flags, is_text
@@ -19,6 +20,7 @@ from zoo.data.table import Cells, Table, flags, is_text
 NUMBER_BLANKS = (*BLANK_TEXTS, "-", "--", "–", "—", ".", "None", "none", "Null", "N.A.", "n.a.", "missing", "Missing")
 """The texts that are a blank among numbers, dates or booleans. Among categories, `None` and `-` may be meant."""
 
+SPREADSHEET_ERROR = r"^(#[A-Z][A-Z/0_]+[!?]?|#{3,}|Err:\d+|[+-]?(?i:inf|infinity))$"
 TRUTH = {"true": 1.0, "false": 0.0}
 _ANSWERS = {**TRUTH, "yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0, "1": 1.0, "0": 0.0}
 _SAMPLE = 2000
@@ -99,15 +101,14 @@ class CellReader:
         exact = {name: float(code) for code, name in enumerate(known)}
         # Numbers that were typed have lost their leading zeros, so there 7 is the category 007.
         padded = is_numeric(table.columns[position])
-        keys = [_loose(name, padded) for name in known]
-        repeats = Counter(keys)
-        loose = {key: float(code) for code, key in enumerate(keys) if repeats[key] == 1}
 
         def code(text: str) -> float:
             name = canonical(text)
             if name in exact:
                 return exact[name]
-            return np.nan if name in BLANK_TEXTS else loose.get(_loose(name, padded), UNSEEN)
+            return (
+                np.nan if name in BLANK_TEXTS else _loose_codes(tuple(known), padded).get(_loose(name, padded), UNSEEN)
+            )
 
         return look_up(self.texts(table, position, [""]), code)
 
@@ -115,7 +116,7 @@ class CellReader:
         cells = table.columns[position]
         decimal = self.options.decimal or self.decimals.get(position)
         if decimal != "," and is_text(cells) and (values := parse_plain(cells)) is not None:
-            if decimal or _shows_decimal_point(values):
+            if decimal or shows_decimal_point(cells[:_SAMPLE]):
                 self.decimals[position] = "."
                 return values
             if not pc.any(pc.match_substring(cells, ".")).as_py():
@@ -197,11 +198,11 @@ def look_up(texts: Cells, value_of: Callable[[str], float]) -> np.ndarray:
     return values[pc.index_in(texts, distinct).fill_null(-1).to_numpy()]
 
 
-def _shows_decimal_point(values: np.ndarray) -> bool:
-    """Whether some value, such as 0.5 or 1.2345, cannot be a whole number with a point between its thousands."""
-    sizes = np.abs(values[:_SAMPLE])
-    sizes = sizes[np.isfinite(sizes) & (sizes != np.floor(sizes))]
-    return bool(((sizes < 1) | (sizes > 1000) | (sizes != sizes.round(3))).any())
+@lru_cache(maxsize=64)
+def _loose_codes(known: tuple[str, ...], padded: bool) -> dict[str, float]:
+    keys = [_loose(name, padded) for name in known]
+    repeats = Counter(keys)
+    return {key: float(code) for code, key in enumerate(keys) if repeats[key] == 1}
 
 
 def _loose(name: str, padded: bool) -> str:

@@ -8,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.cells import TRUTH, CellReader, canonical, is_moment, is_numeric
+from zoo.data.cells import SPREADSHEET_ERROR, TRUTH, CellReader, canonical, is_moment, is_numeric
 from zoo.data.dates import is_date
 from zoo.data.numbers import is_number, parse_plain
 from zoo.data.schema import BLANK_TEXTS, Kind
 from zoo.data.table import Cells, Table, flags, is_text
 
-SPREADSHEET_ERROR = r"^(#[A-Z][A-Z/0_]+[!?]?|#{3,}|Err:\d+|[+-]?(?i:inf|infinity))$"
 _WITH_UNIT = r"^[+-]?\d[\d.,]* ?[\pL°µ][\pL°/²³]{0,5}$"
 _IDENTIFIER_NAME = re.compile(
     r"(^|[\W_])(id|uid|uuid)$|^id[\W_]|^(index|idx|key|#|no\.?|nr\.?|unnamed: \d+)$"

@@ -73,7 +73,7 @@ def load_dataset(
     options: ReadOptions = DEFAULT_OPTIONS,
 ) -> Dataset:
     """Read a training table, and work out its schema. With `signal`, numeric inputs are one signal."""
-    table = read_table(source, options, expected=[*targets, *drop])
+    table = read_table(source, options, expected=[str(name) for name in (*targets, *drop) if not str(name).isdecimal()])
     reader = CellReader(options)
     notices = list(table.notices)
     if not table.named and not table.typed and options.header is None:
@@ -94,7 +94,7 @@ def load_dataset(
         raise ZooError(f"The target {table.names[clash[0]]!r} is empty, or is also given to --drop or --weight.")
 
     forced = {table.locate(name, "--categorical") for name in options.categorical}
-    literal = bool(table.num_targets) or target_at[0] in forced
+    literal = target_at[0] >= table.num_inputs or target_at[0] in forced
     table = _labelled_rows(reader, table, target_at, task, literal, notices)
     if len(table) < 2:
         raise ZooError(f"{table.origin} has only 1 sample with a target. Training needs at least 2 rows.")
@@ -111,7 +111,7 @@ def load_dataset(
 
     names = table.names
     habits = Habits(
-        names=tuple(names[at] for at in present),
+        names=tuple(names[at] for at in present if at < table.num_inputs),
         named=table.named,
         weight=None if weight_at is None else names[weight_at],
         dropped=tuple(names[at] for at in sorted(dropped)),
@@ -142,8 +142,8 @@ def load_labelled(
     options: ReadOptions = DEFAULT_OPTIONS,
 ) -> Dataset:
     """Read rows with targets under an existing schema. A class that the schema lacks is an error."""
-    expected = [column.name for column in schema.columns]
-    table = name_columns(read_table(source, options, expected=[*expected, *targets, *schema.targets]), schema)
+    expected = [*(column.name for column in schema.columns), *(targets or schema.targets)]
+    table = name_columns(read_table(source, options, expected), schema, labelled=True)
     reader = CellReader(options, schema.habits)
     notices = list(table.notices)
     target_at = _locate_targets(table, targets) or [

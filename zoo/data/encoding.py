@@ -24,50 +24,52 @@ def encode(data: pd.DataFrame | np.ndarray, schema: Schema, options: ReadOptions
 
 
 def encode_table(reader: CellReader, table: Table, schema: Schema) -> np.ndarray:
-    found = [table.find(column.name) for column in schema.columns]
-    # A model may have both `T` and `t`; one column cannot stand for the two.
-    exact = {
-        at
-        for at, column in zip(found, schema.columns, strict=True)
-        if at is not None and table.names[at] == column.name
-    }
-    positions = {
-        column: at
-        for at, column in zip(found, schema.columns, strict=True)
-        if at is not None and (table.names[at] == column.name or at not in exact)
-    }
-    if missing := [column.name for column in schema.columns if column not in positions]:
-        spare = [name for at, name in enumerate(table.names) if at not in set(positions.values())][:1000]
-        listed = ", ".join(map(repr, missing[:10])) + (f" and {len(missing) - 10} more" if len(missing) > 10 else "")
+    names = {column.name for column in schema.columns}
+    positions, missing = [], []
+    for column in schema.columns:
+        at = table.find(column.name)
+        # A model may have both `T` and `t`, and one column cannot stand for the two.
+        if at is None or (table.names[at] != column.name and table.names[at] in names):
+            missing.append(column.name)
+        else:
+            positions.append(at)
+    if missing:
+        spare = [table.names[at] for at in sorted(set(range(len(table.names))) - set(positions))[:1000]]
         hint = suggest(missing[0], spare).replace("Choose from", "Its other columns are") if spare else ""
-        raise ZooError(f"{table.origin} lacks the model's input{'s' * (len(missing) > 1)} {listed}. {hint}".strip())
-    return stack([reader.encode(table, at, column) for column, at in positions.items()])
+        raise ZooError(
+            f"{table.origin} lacks the model's input{'s' * (len(missing) > 1)} {_some(missing)}. {hint}".strip()
+        )
+    return stack([reader.encode(table, at, column) for column, at in zip(schema.columns, positions, strict=True)])
 
 
-def name_columns(table: Table, schema: Schema) -> Table:
+def name_columns(table: Table, schema: Schema, labelled: bool = False) -> Table:
     """Give the training table's names to columns that can only be matched by position."""
     if table.shape and schema.shape and _squeeze(table.shape) != _squeeze(schema.shape):
         raise ZooError(f"The model takes rows of shape {schema.shape}, but those of {table.origin} have {table.shape}.")
-    inputs = [column.name for column in schema.columns]
-    if table.named and (schema.habits.named or not set(map(fold, inputs)).isdisjoint(map(fold, table.names))):
+    inputs, habits, width = [column.name for column in schema.columns], schema.habits, table.num_inputs
+    shares_names = not set(map(fold, inputs)).isdisjoint(map(fold, table.names))
+    numbered = table.names[:width] == list(map(str, range(width)))
+    if table.named and (shares_names or (habits.named and not numbered)):
         return table
     # The training table in full, and then less and less of it. Each lies within the last, so a width means one layout.
-    layouts = [list(schema.habits.names)]
-    for absent in (schema.targets, [schema.habits.weight], schema.habits.dropped):
+    layouts = [list(habits.names or inputs)]
+    for absent in (schema.targets, [habits.weight], habits.dropped):
         layouts.append([name for name in layouts[-1] if name not in absent])
-    layouts.append(inputs)
-    if table.num_targets:
-        layouts = layouts[1:]
-    width = table.num_inputs
+    if labelled and not table.num_targets:
+        layouts = [layouts[0], *(layout + list(schema.targets) for layout in (*layouts[1:], inputs))]
+        layouts = [layout for layout in layouts if set(schema.targets) <= set(layout)]
+    else:
+        # An array with one column too many is likelier a mistake than a table that still has its target.
+        layouts = [*layouts[table.typed and (habits.named or labelled) :], inputs]
     while all(len(layout) != width for layout in layouts) and width > 1 and table.is_padding(width - 1):
         width -= 1
     for layout in layouts:
         if len(layout) == width:
             return replace(table, header=[*layout, *table.header[width:]])
+    hint = "" if table.typed or table.named else " If the first row is a header, use --header."
     raise ZooError(
-        f"{table.origin}: got {width} columns, to be matched by position, but the model takes "
-        f"{len(layouts[-2]) or len(inputs)}: {', '.join((layouts[-2] or inputs)[:10])}{', ...' * (len(inputs) > 10)}."
-        + ("" if table.typed or table.named else " If the first row is a header, use --header.")
+        f"{table.origin}: got {width} columns to match by position, "
+        f"but the model takes {len(layouts[-2])}: {_some(layouts[-2])}.{hint}"
     )
 
 
@@ -77,6 +79,10 @@ def stack(columns: Sequence[np.ndarray]) -> np.ndarray:
     for start in range(0, len(matrix), 4096):
         matrix[start : start + 4096] = np.array([values[start : start + 4096] for values in columns]).T
     return matrix
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:10])) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
 
 
 def _squeeze(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -88,7 +88,7 @@ def choose_inputs(reader: CellReader, table: Table, positions: Sequence[int], si
 def _read(reader: CellReader, table: Table, position: int, forced: bool, kept: bool, signal: bool) -> _Candidate:
     name = table.names[position]
     table.find(name)  # a doubled name could not be matched at prediction
-    kind = "category" if forced else infer_kind(reader, table, position)
+    kind = "category" if forced or position in table.categorical else infer_kind(reader, table, position)
     if kind == "category":
         counts = count_categories(reader, table, position, [""] if forced else BLANK_TEXTS)
         if not counts:

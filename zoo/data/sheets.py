@@ -13,12 +13,17 @@ from zoo.data.layout import SAMPLE_ROWS, find_layout, is_note, notes_notice, wit
 from zoo.data.options import ReadOptions
 from zoo.data.table import Cells, Table, fold
 from zoo.errors import ZooError, suggest
+from zoo.memory import require_memory
 
 
 def read_sheet(path: Path, origin: str, options: ReadOptions, expected: Sequence[str]) -> Table:
     try:
-        with path.open("rb") as file, calamine.load_workbook(file, load_merged_cells=True) as workbook:
-            sheet = _choose_sheet(workbook, origin, options.sheet)
+        with path.open("rb") as file, calamine.load_workbook(file) as workbook:
+            has_merges = path.suffix.lower() != ".ods"
+            sheet = workbook.get_sheet_by_name(
+                _choose_sheet(workbook, origin, options.sheet), load_merged_cells=has_merges
+            )
+            require_memory(100 * sheet.height * sheet.width, f"Reading {origin}", "Save the sheet as CSV.")
             rows: list[list[Any]] = sheet.to_python(preserve_errors=True, empty_as_none=True)
     except calamine.CalamineError as error:
         raise ZooError(f"Cannot read {origin} as a workbook: {error}. Save it again, with no password.") from error
@@ -27,7 +32,7 @@ def read_sheet(path: Path, origin: str, options: ReadOptions, expected: Sequence
     head = [list(map(cell_text, row)) for row in rows[:SAMPLE_ROWS]]
     layout = find_layout(head, f"{origin}, sheet {sheet.name!r},", options, expected)
     top, left = sheet.start or (0, 0)
-    for (first, column), (last, _) in () if path.suffix.lower() == ".ods" else sheet.merged_cell_ranges:
+    for (first, column), (last, _) in sheet.merged_cell_ranges if has_merges else ():
         if first - top >= layout.start and 0 <= column - left < len(layout.header):
             for row in rows[first - top + 1 : last - top + 1]:  # a merged cell belongs to each of its rows
                 row[column - left] = rows[first - top][column - left]
@@ -42,16 +47,18 @@ def read_sheet(path: Path, origin: str, options: ReadOptions, expected: Sequence
     return without_empty_rows(Table(origin, layout.header, columns, numbers, typed=False, notices=notices))
 
 
-def _choose_sheet(workbook: calamine.CalamineWorkbook, origin: str, wanted: str | int | None) -> calamine.CalamineSheet:
+def _choose_sheet(workbook: calamine.CalamineWorkbook, origin: str, wanted: str | int | None) -> str:
     names = workbook.sheet_names
     if wanted is not None:
         matches = [name for name in names if fold(name) == fold(str(wanted))]
         matches += [name for position, name in enumerate(names, 1) if str(position) == str(wanted)]
         if not matches:
             raise ZooError(f"--sheet: {origin} has no sheet {wanted!r}. {suggest(str(wanted), names)}")
-        return workbook.get_sheet_by_name(matches[0])
+        return matches[0]
+    if len(names) == 1:
+        return names[0]
     sheets = [
-        workbook.get_sheet_by_name(entry.name)
+        workbook.get_sheet_by_name(entry.name, load_merged_cells=False)
         for entry in workbook.sheets_metadata
         if entry.typ == calamine.SheetTypeEnum.WorkSheet and entry.visible == calamine.SheetVisibleEnum.Visible
     ]
@@ -61,7 +68,7 @@ def _choose_sheet(workbook: calamine.CalamineWorkbook, origin: str, wanted: str 
         raise ZooError(f"{origin} has a table on several sheets: {listed}. Choose one with --sheet.")
     if not tables:
         raise ZooError(f"{origin} is empty.")
-    return tables[0]
+    return tables[0].name
 
 
 def _is_blank(row: list[Any]) -> bool:

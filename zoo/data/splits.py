@@ -14,12 +14,10 @@ def assign_folds(dataset: Dataset, num_folds: int, seed: int) -> np.ndarray:
     """The fold of each row, from 0 to `num_folds` - 1. No fold is empty."""
     if not 1 <= num_folds <= len(dataset.x):
         raise ZooError(f"Cannot split {len(dataset.x)} rows into {num_folds} folds. Use fewer folds or more rows.")
-    group, size, stratum = _groups(dataset, max(_FEWEST_GROUPS, num_folds))
-    order = np.random.default_rng(seed).permutation(len(size))
-    order = order[np.argsort(stratum[order], kind="stable")]
+    group, size, strata = _groups(dataset, num_folds, seed)
     fold = np.empty(len(size), np.int64)
     load = np.zeros(num_folds, np.int64)
-    for members in np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1):
+    for members in strata:
         own_load = np.zeros(num_folds, np.int64)
         # Large groups first, so that single rows can level what they leave uneven.
         for rows in np.unique(size[members])[::-1]:
@@ -37,22 +35,20 @@ def hold_out(dataset: Dataset, fraction: float, seed: int) -> tuple[np.ndarray, 
         raise ZooError(f"The fraction of rows to hold out must be at least 0 and less than 1; got {fraction}.")
     if fraction == 0:
         return np.arange(len(dataset.x)), np.arange(0)
-    group, size, stratum = _groups(dataset, _FEWEST_GROUPS)
-    order = np.random.default_rng(seed).permutation(len(size))
-    order = order[np.argsort(stratum[order], kind="stable")]
+    group, size, strata = _groups(dataset, 2, seed)
     held = np.zeros(len(size), bool)
     owed = 0.0
-    strata = sorted(np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1), key=len)
     for members in strata:
         share = fraction * size[members].sum()
         owed += share
-        wanted = min(max(round(owed), int(share), members is strata[-1] and not held.any()), int(np.ceil(share)))
+        wanted = np.clip(round(owed), np.floor(share), np.ceil(share))
         spare = members[1:][size[members[1:]] <= wanted]
         chosen = spare[np.cumsum(size[spare]) - size[spare] / 2 < wanted]
         held[chosen] = True
         owed -= size[chosen].sum()
-    if not held.any() and len(strata[-1]) > 1:
-        held[strata[-1][np.argmin(size[strata[-1]])]] = True
+    largest = max(strata, key=len)
+    if not held.any() and len(largest) > 1:
+        held[largest[size[largest].argmin()]] = True
     return np.flatnonzero(~held[group]), np.flatnonzero(held[group])
 
 
@@ -68,18 +64,24 @@ def _deal(count: int, rows: int, own_load: np.ndarray, load: np.ndarray) -> np.n
     return dealt
 
 
-def _groups(dataset: Dataset, fewest: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's group, and each group's size and class. A group of several classes counts as its rarest."""
+def _groups(dataset: Dataset, num_parts: int, seed: int) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """Each row's group, each group's size, and the shuffled groups of each class, from the rarest class on.
+
+    A group with several classes counts as its rarest.
+    """
     group = pd.factorize(_row_hashes(dataset.x))[0]
-    if group.max() + 1 < min(fewest, len(group) // 2 + 1) or group.max() + 1 < fewest != _FEWEST_GROUPS:
+    count = group.max() + 1
+    if count < num_parts or (count < _FEWEST_GROUPS and 2 * count <= len(group)):
         group = np.arange(len(group))
     size = np.bincount(group)
+    order = np.random.default_rng(seed).permutation(len(size))
     if dataset.schema.task == "regression":
-        return group, size, np.zeros(len(size), np.int64)
+        return group, size, [order]
     rarity = np.argsort(np.argsort(np.bincount(dataset.y), kind="stable"))
     stratum = np.full(len(size), len(rarity))
     np.minimum.at(stratum, group, rarity[dataset.y])
-    return group, size, stratum
+    order = order[np.argsort(stratum[order], kind="stable")]
+    return group, size, np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1)
 
 
 def _row_hashes(x: np.ndarray) -> np.ndarray:

@@ -29,11 +29,16 @@ def read_parquet(path: Path, origin: str, whole: bool) -> Iterator[Table]:
         index = [name for name in (schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)]
         order = sorted(range(len(schema)), key=lambda at: schema.names[at] not in index)
         order = [at for at in order if not schema.names[at].startswith("__index_level_")]
+        header = [schema.names[at] for at in order]
+        declared = {
+            c["name"] for c in (schema.pandas_metadata or {}).get("columns", []) if c["pandas_type"] == "categorical"
+        }
+        categorical = frozenset(at for at, name in enumerate(header) if name in declared)
         batches = file.iter_batches(max(1000, 2**20 // max(1, len(schema))))
         done = 0
         for batch in batches if file.metadata.num_rows else [pa.RecordBatch.from_pylist([], schema)]:
             numbers = np.arange(done, done + len(batch)) + 1
-            yield Table(origin, [schema.names[at] for at in order], [plain(batch[at]) for at in order], numbers)
+            yield Table(origin, header, [plain(batch[at]) for at in order], numbers, categorical=categorical)
             done += len(batch)
 
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -47,22 +48,21 @@ def write_predictions(
     part of the table, and of columns that had to be renamed.
     """
     count = 0
+    measured = {fold(column.name) for column in schema.columns if column.kind == "number"}
+    measured |= set(map(fold, schema.targets if schema.task == "regression" else ()))
     numeric: set[str] = set()
-    said: set[str] = set()
+    notify_once = cache(lambda notice: notify(notice))
 
     def chunks() -> Iterator[pa.Table]:
         nonlocal count
-        for table, matrix in _encoded_chunks(source, schema, options):
+        for table, matrix in _encoded_chunks(source, schema, options, notify_once):
             added = predict(matrix)
             header, renamed = _headings(
                 table, [str(name) for name in added.columns], unique=suffix in (".parquet", ".pq")
             )
-            for notice in (*table.notices, *renamed):
-                if notice not in said:
-                    said.add(notice)
-                    notify(notice)
-            found = (table.find(column.name) for column in schema.columns if column.kind == "number")
-            numeric.update(header[at] for at in found if at is not None and not table.typed)
+            for notice in renamed:
+                notify_once(notice)
+            numeric.update(heading for heading in header if not table.typed and fold(heading) in measured)
             count += len(table)
             yield pa.Table.from_arrays([*table.columns, *(from_values(values) for _, values in added.items())], header)
 
@@ -87,21 +87,25 @@ def write_predictions(
     return count
 
 
-def _encoded_chunks(source: Source, schema: Schema, options: ReadOptions) -> Iterator[tuple[Table, np.ndarray]]:
-    """At least one chunk, and an empty one only if the source has no rows."""
+def _encoded_chunks(
+    source: Source, schema: Schema, options: ReadOptions, notify: Callable[[str], object] = lambda notice: None
+) -> Iterator[tuple[Table, np.ndarray]]:
+    """At least one chunk. It may be empty."""
     reader = CellReader(options, schema.habits)
     header = None
     for table in read_chunks(source, options, [column.name for column in schema.columns]):
         is_first = header is None
         if is_first and not table.named and not table.typed:
-            table = replace(table, notices=(*table.notices, "Found no header, so the columns are matched by position."))
+            notify("Found no header, so the columns are matched by position.")
+        for notice in table.notices:
+            notify(notice)
         header = header or name_columns(table, schema).header
         step = max(1000, _CHUNK_CELLS // len(header))
         for start in range(0, max(len(table), is_first), step):
             rows = slice(start, start + step)
             part = replace(table, columns=[cells[rows] for cells in table.columns], row_numbers=table.row_numbers[rows])
             named = replace(part, header=header)
-            yield named, encode_table(reader, named, schema)
+            yield part if part.named else named, encode_table(reader, named, schema)
 
 
 def _headings(table: Table, added: list[str], unique: bool) -> tuple[list[str], list[str]]:

@@ -33,6 +33,8 @@ class Table:
     num_targets: int = 0
     """How many of the last columns, before any weights, came separately as targets."""
     has_weights: bool = False
+    categorical: frozenset[int] = frozenset()
+    """The positions of columns whose own type says that they hold categories."""
     notices: tuple[str, ...] = ()
     credit: str = ""
 
@@ -122,7 +124,7 @@ def tidy(name: str) -> str:
 
 def fold(name: str) -> str:
     """What two spellings of a heading have in common."""
-    return tidy(name.replace("_", " ").replace("’", "'")).casefold()
+    return tidy(name.replace("_", " ").replace("’", "'")).casefold().removeprefix("# ")
 
 
 def is_text(cells: Cells) -> bool:

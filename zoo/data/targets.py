@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.cells import NUMBER_BLANKS, CellReader, as_text, canonical, is_numeric
-from zoo.data.columns import SPREADSHEET_ERROR, count_categories, infer_kind
+from zoo.data.cells import NUMBER_BLANKS, SPREADSHEET_ERROR, CellReader, as_text, canonical, is_numeric
+from zoo.data.columns import count_categories, infer_kind
 from zoo.data.limits import MAX_CLASSES
 from zoo.data.numbers import is_number, parse_plain
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Label, Task
@@ -76,7 +76,7 @@ def read_classes(
             errors &= flags(pc.match_substring_regex(texts, "[!?]$"))
             if errors.any():
                 raise table.bad_cell(position, errors, f"is a spreadsheet error. Correct it{_AS_TEXT}.")
-        if table.num_targets and is_text(cells):  # predictions must equal the labels as they were given
+        if position >= table.num_inputs and is_text(cells):  # predictions must equal the labels as they were given
             classes = sorted(pc.unique(cells).to_pylist())
             indices = pc.index_in(cells, pa.array(classes, cells.type)).to_numpy()
         else:
@@ -88,7 +88,7 @@ def read_classes(
         limit = f" (the limit is {MAX_CLASSES:,})" if len(classes) > MAX_CLASSES else ""
         raise ZooError(
             f"The target {name!r} has {len(classes):,} different values in {len(table):,} rows, too many to be "
-            f"classes{limit}. If it is continuous, use regression; otherwise name another column with --target."
+            f"classes{limit}. If it is continuous, train a regression; otherwise name another column with --target."
         )
     return tuple(classes), indices.astype(np.int64)
 

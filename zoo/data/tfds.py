@@ -46,15 +46,23 @@ def read_tfds(origin: str, options: ReadOptions) -> Table:
     cells = count * sum(math.prod(features[path].shape) for path in used)
     require_memory(20 * cells, f"Reading {origin}", f"Take a part, such as tfds:{name}:train[:10%].")
 
-    batches = list(tfds.as_numpy(builder.as_dataset(split=split, shuffle_files=False).map(lambda row: [_at(row, path) for path in used]).batch(4096)))
+    batches = list(
+        tfds.as_numpy(
+            builder.as_dataset(split=split, shuffle_files=False)
+            .map(lambda row: [_at(row, path) for path in used])
+            .batch(4096)
+        )
+    )
     if not batches:
         raise ZooError(f"{origin} has no rows.")
-    arrays = {path: _named(np.concatenate(parts), features[path]) for path, parts in zip(used, zip(*batches, strict=True), strict=True)}
+    arrays = {
+        path: _named(np.concatenate(parts), features[path])
+        for path, parts in zip(used, zip(*batches, strict=True), strict=True)
+    }
     x = arrays[shaped[0]] if shaped else _frame({path: arrays[path] for path in inputs})
     y = _frame({path: arrays[path] for path in targets}) if targets else None
     return replace(
         from_memory((x, y), origin),
-        shape=x.shape[1:] if shaped else None,
         notices=tuple(f"Left out {'/'.join(path)!r}: the input is {'/'.join(shaped[0])!r} alone." for path in unused),
         credit=f"{builder.info.full_name}, through tensorflow-datasets ({builder.info.homepage})",
     )

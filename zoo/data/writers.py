@@ -62,11 +62,8 @@ def write_workbook(chunks: Iterable[pa.Table], path: Path, numeric: set[str]) ->
                         kind = "datetime" if hasattr(value, "date") else type(value).__name__
                         if isinstance(value, bool):
                             sheet.write_boolean(row, position, value)
-                        elif (
-                            isinstance(value, float)
-                            and math.isfinite(value)
-                            or isinstance(value, int)
-                            and abs(value) < 1e15
+                        elif (isinstance(value, float) and math.isfinite(value)) or (
+                            isinstance(value, int) and abs(value) < 1e15
                         ):
                             sheet.write_number(row, position, value)
                         elif kind in formats and getattr(value, "year", 1900) >= 1900:
