@@ -34,7 +34,7 @@ def export(model: "Model", path: Path, format: str | None, gradient: bool, input
         raise ZooError("Export runs on TensorFlow. Save the run, then export it with KERAS_BACKEND=tensorflow.")
     from zoo.export import check
 
-    with staged(path) as draft:
+    with staged(path) as draft, keras.device("cpu"):  # a GPU's TF32 products would fail the check
         if format == "onnx":
             from zoo.export.onnx_file import write
         else:

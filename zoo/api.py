@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -11,6 +12,7 @@ from zoo import recipes, runs
 from zoo.data.builtin import BUILTIN
 from zoo.data.dataset import Source, load_dataset, load_labelled
 from zoo.data.sources import source_file
+from zoo.engines import choose_engine, devices
 from zoo.errors import ZooError
 from zoo.loading import Name, load
 from zoo.model import Model
@@ -63,6 +65,8 @@ def train(
         raise ZooError("Give either a test file or a test_fraction, not both.")
     folder = None if out is None else Path(out)
     _check_destination(folder, resume, overwrite)
+    if devices.cluster() or device == "tpu":
+        choose_engine(resolved.engine, device)  # these connect now, since nothing else may use TensorFlow first
 
     options, data = read_options(read), definition.data if data is None else data
     parent = init if isinstance(init, Model | None) else load(init)
@@ -80,6 +84,8 @@ def train(
     record = {"name": name, "built_in": not file and name in BUILTIN, "credit": dataset.credit, "weight": weight}
     request = {"recipe": recipe, "seed": int(seed), "data": fingerprint, **dataclasses.asdict(resolved)}
     request["init"] = parent and pipeline.identity(parent)
+    if devices.cluster():
+        _check_workers(request, folder if resume else None)
     if folder and resume and runs.is_run(folder) and not checkpoint_folder(folder).exists():
         finished = load(folder)
         require_same(finished.card["request"], request, folder)
@@ -124,6 +130,15 @@ def _check_destination(folder: Path | None, resume: bool, overwrite: bool) -> No
         raise ZooError(f"{partial} is in the way of this run's checkpoints. Move it, or choose another --out.")
     if partial.exists() and not (resume or overwrite):
         raise ZooError(f"{partial} holds an unfinished run. Continue it with --resume, or drop it with --overwrite.")
+
+
+def _check_workers(request: dict[str, Any], resumed: Path | None) -> None:
+    """Each worker runs all of the training code, and adds its gradients to the others' on trust."""
+    if not devices.workers_agree(request):
+        raise ZooError("The workers differ in recipe, data, seed or settings. Give each the same command and data.")
+    stored = [resumed / "card.json", *sorted(checkpoint_folder(resumed).glob("stage-*"))] if resumed else []
+    if not devices.workers_agree({path.name: zlib.crc32(path.read_bytes()) for path in stored if path.exists()}):
+        raise ZooError("The workers see different checkpoints. Put --out on a shared disk, or copy the chief's to each.")
 
 
 def _check_parent(parent: Model, recipe: str, given: Mapping[str, Any], resolved: Any) -> None:

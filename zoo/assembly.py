@@ -46,7 +46,8 @@ def in_batches(function: Callable[[Any], Any], x: np.ndarray, width: int) -> Any
     results = None
     for start in range(0, max(len(x), 1), size):
         batch = x[start : start + size] if len(x) else np.zeros((1, x.shape[1]))  # some operations refuse no rows
-        values = keras.tree.map_structure(ops.convert_to_numpy, function(ops.convert_to_tensor(batch, "float64")))
+        with keras.device("cpu"):  # an accelerator may round products to TF32 or bfloat16, and a TPU has no float64
+            values = keras.tree.map_structure(ops.convert_to_numpy, function(ops.convert_to_tensor(batch, "float64")))
         if results is None:
             results = keras.tree.map_structure(lambda part: np.empty((len(x), *part.shape[1:]), part.dtype), values)
         for whole, part in zip(keras.tree.flatten(results), keras.tree.flatten(values), strict=True):

@@ -45,12 +45,15 @@ def train(
     out = out or _default_folder(recipe, request["data"] or recipes.find(recipe).data, request["resume"])
 
     from zoo import api
+    from zoo.engines.devices import is_chief
 
     try:
         model = api.train(recipe, settings=settings, out=out, progress=True, **request)
     except KeyboardInterrupt:
         notify(f"Stopped. To continue, repeat the command with --resume (the run is {out}).")
         raise SystemExit(130) from None
+    if not is_chief():
+        return
     files = {"run": str(out)}
     if not as_json:
         print_lines([*summary_lines(model.card, model.schema), f"Run folder: {out}"])

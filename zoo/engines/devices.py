@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -60,12 +59,6 @@ def backend(device: str) -> Backend:
 def has_gpu() -> bool:
     module = _backend_module()
     return module is not None and module.has_gpu()
-
-
-def full_precision() -> AbstractContextManager[Any]:
-    """Within this block, an accelerator does not round the factors of a float32 product to TF32 or bfloat16."""
-    module = _backend_module()
-    return module.full_precision() if module else nullcontext()
 
 
 def cluster() -> dict[str, Any] | None:

@@ -1,6 +1,5 @@
 """The Keras engine on JAX, with the rows split over one process's devices."""
 
-from contextlib import AbstractContextManager
 from typing import Any
 
 import jax
@@ -17,10 +16,6 @@ _SPLIT, _WHOLE = PartitionSpec(_AXIS), PartitionSpec()
 
 def has_gpu() -> bool:
     return jax.default_backend() == "gpu"
-
-
-def full_precision() -> AbstractContextManager[Any]:
-    return jax.default_matmul_precision("highest")
 
 
 class Backend:
@@ -53,8 +48,10 @@ class Backend:
         compiled = jax.jit(function)
 
         def call(*arguments: Any) -> Any:
+            # Keras's own switch is not enough for gradients: some of JAX's rules would put float32 zeros in them.
+            wide = any(array.dtype == np.float64 for array in jax.tree.leaves(arguments))
             try:
-                with full_precision():
+                with jax.default_matmul_precision("highest"), jax.enable_x64(wide):
                     return jax.tree.map(np.array, compiled(*arguments))
             except jax.errors.JaxRuntimeError as error:
                 if "RESOURCE_EXHAUSTED" not in str(error):

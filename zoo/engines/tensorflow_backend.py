@@ -20,7 +20,7 @@ def has_gpu() -> bool:
 
 
 @contextmanager
-def full_precision() -> Iterator[None]:
+def _full_precision() -> Iterator[None]:
     """The same switch keeps a TPU from bfloat16."""
     before = tf.config.experimental.tensor_float_32_execution_enabled()
     tf.config.experimental.enable_tensor_float_32_execution(False)
@@ -82,7 +82,7 @@ class Backend:
 
         def call(*arguments: Any) -> Any:
             try:
-                with full_precision(), self._first_device():
+                with _full_precision(), self._first_device():
                     return tf.nest.map_structure(np.array, compiled(*arguments))
             except tf.errors.ResourceExhaustedError as error:
                 raise MemoryError(f"The {self.kind.upper()} cannot hold this network and its rows.") from error

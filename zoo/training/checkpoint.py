@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from zoo.engines.devices import is_chief
 from zoo.errors import ZooError
 from zoo.files import staged
 
@@ -44,7 +45,7 @@ class Checkpoint:
 
     def __init__(self, folder: Path, identity: dict[str, Any], resume: bool) -> None:
         self.folder = folder
-        self.writes = True
+        self.writes = is_chief()
         self.failed = False
         self._identity = identity
         self._unsaved: dict[int, Any] = {}
