@@ -37,6 +37,7 @@ class CellReader:
         self.blank = (*options.blank, *self.habits.blank)
         self.decimals: dict[int, str] = {}
         self.date_orders: dict[int, str] = {}
+        self._last: tuple[Cells, pa.DictionaryArray] | None = None
         self._votes: dict[Evidence, tuple[int, int]] = {}
 
     def encode(self, table: Table, position: int, column: Column) -> np.ndarray:
@@ -45,12 +46,17 @@ class CellReader:
             return self.categories(table, position, column.categories)
         return {"number": self.numbers, "boolean": self.booleans, "date": self.dates}[column.kind](table, position)
 
-    def texts(
-        self, table: Table, position: int, blanks: Sequence[str] = NUMBER_BLANKS, rows: int | None = None
-    ) -> Cells:
-        """The cells, or those of the first `rows`, as trimmed text, with nulls for blanks."""
-        texts = pc.utf8_trim(as_text(table.columns[position][:rows]), " \t\r\n\u00a0\u200b\u202f\u3000\ufeff")
+    def texts(self, cells: Cells, blanks: Sequence[str] = NUMBER_BLANKS) -> Cells:
+        """The cells as trimmed text, with nulls for blanks."""
+        texts = pc.utf8_trim(as_text(cells), " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff")
         return pc.if_else(pc.is_in(texts, pa.array([*blanks, *self.blank], texts.type)), None, texts)
+
+    def distinct(self, cells: Cells, blanks: Sequence[str] = NUMBER_BLANKS) -> tuple[Cells, np.ndarray]:
+        """The `texts` of the distinct cells, and each row's index into them. Work on these is done once a value."""
+        if self._last is None or self._last[0] is not cells:  # several steps in a row ask about one column
+            encoded = pc.dictionary_encode(as_text(cells), null_encoding="encode")
+            self._last = cells, encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
+        return self.texts(self._last[1].dictionary, blanks), self._last[1].indices.to_numpy()
 
     def numbers(self, table: Table, position: int, remedy: str = "") -> np.ndarray:
         cells = table.columns[position]
@@ -67,9 +73,13 @@ class CellReader:
         return values
 
     def booleans(self, table: Table, position: int) -> np.ndarray:
-        texts = self.texts(table, position)
-        values = look_up(texts, lambda text: _ANSWERS.get(canonical(text).lower(), np.nan))
-        _require_all(table, position, texts, values, "is neither true nor false. Correct it or leave it blank.")
+        if pa.types.is_boolean(table.columns[position].type):
+            return self.numbers(table, position)
+        texts, rows = self.distinct(table.columns[position])
+        answers = [np.nan if text is None else _ANSWERS.get(canonical(text).lower(), -1) for text in texts.to_pylist()]
+        values = np.array(answers, float)[rows]
+        if (values < 0).any():
+            raise table.bad_cell(position, values < 0, "is neither true nor false. Correct it or leave it blank.")
         return values
 
     def dates(self, table: Table, position: int, remedy: str = "") -> np.ndarray:
@@ -78,7 +88,7 @@ class CellReader:
             return unix_seconds(cells.to_numpy(zero_copy_only=False))
         if is_numeric(cells) and table.typed:
             return self.numbers(table, position)
-        texts = self.texts(table, position)
+        texts, rows = self.distinct(cells)
         order = self.options.date_order or self.date_orders.get(position)
         if not order:
             day_first, month_first, either = order_evidence(texts)
@@ -88,13 +98,14 @@ class CellReader:
                 order = self._elsewhere(table, order_evidence, "dmy", "mdy") or self.habits.date_order
                 if not order:
                     complaint = "could have the day or the month first. Use --date-order dmy or --date-order mdy."
-                    raise table.bad_cell(position, either, complaint)
+                    raise table.bad_cell(position, either[rows], complaint)
         if order:
             self.date_orders[position] = order
         values = parse_dates(texts, order or "dmy")
         how = f" in the order {order} (see --date-order)" if order else ""
-        _require_all(table, position, texts, values, f"is not a date{how}. Write it as 2024-12-31{remedy}.")
-        return values
+        if (unread := _unread(texts, values)).any():
+            raise table.bad_cell(position, unread[rows], f"is not a date{how}. Write it as 2024-12-31{remedy}.")
+        return values[rows]
 
     def categories(self, table: Table, position: int, known: Sequence[str]) -> np.ndarray:
         """Indices into `known`. Another spelling of a category counts if it can mean only that one."""
@@ -110,7 +121,8 @@ class CellReader:
                 np.nan if name in BLANK_TEXTS else _loose_codes(tuple(known), padded).get(_loose(name, padded), UNSEEN)
             )
 
-        return look_up(self.texts(table, position, [""]), code)
+        texts, rows = self.distinct(table.columns[position], [""])
+        return np.array([np.nan if text is None else code(text) for text in texts.to_pylist()], float)[rows]
 
     def _text_numbers(self, table: Table, position: int, remedy: str) -> np.ndarray:
         cells = table.columns[position]
@@ -121,13 +133,14 @@ class CellReader:
                 return values
             if not pc.any(pc.match_substring(cells, ".")).as_py():
                 return values
-        decimal = decimal or self._decimal(table, position, self.texts(table, position, rows=_SAMPLE), settle=False)
-        texts = self.texts(table, position)
+        decimal = decimal or self._decimal(table, position, self.texts(cells[:_SAMPLE]), settle=False)
+        texts = self.texts(cells)
         decimal = decimal or self._decimal(table, position, texts, settle=True) or "."
         values = parse_numbers(texts, decimal)
         how = " with a decimal comma (see --decimal)" if decimal == "," else ""
         complaint = f"is not a number{how}. Correct it, or give that text to --blank if it means a blank{remedy}."
-        _require_all(table, position, texts, values, complaint)
+        if (unread := _unread(texts, values)).any():
+            raise table.bad_cell(position, unread, complaint)
         return values
 
     def _decimal(self, table: Table, position: int, texts: Cells, settle: bool) -> str | None:
@@ -138,7 +151,7 @@ class CellReader:
         decimal = ("." if points >= commas else ",") if points or commas else None
         if not decimal and settle and either.any():
             has_comma = pc.any(pc.match_substring(texts.filter(pa.array(either)), ",")).as_py()
-            decimal = self._elsewhere(table, decimal_evidence, ".", ",")
+            decimal = table.decimal or self._elsewhere(table, decimal_evidence, ".", ",")
             if not decimal and table.delimiter == self.habits.delimiter:
                 decimal = self.habits.decimal
             if not decimal and (has_comma or table.delimiter == ";"):
@@ -152,7 +165,7 @@ class CellReader:
     def _elsewhere(self, table: Table, evidence: Evidence, first: str, second: str) -> str | None:
         """The convention of the table's other columns, if they agree on one."""
         if evidence not in self._votes:
-            sample = [self.texts(table, at, rows=_SAMPLE) for at, cells in enumerate(table.columns) if is_text(cells)]
+            sample = [self.texts(cells[:_SAMPLE]) for cells in table.columns if is_text(cells)]
             counts = [evidence(texts)[:2] for texts in sample]
             # A stray 1,5 in a column of remarks says little.
             telling = [c for c, texts in zip(counts, sample, strict=True) if 10 * sum(c) >= len(texts.drop_null())]
@@ -191,13 +204,6 @@ def canonical(text: str) -> str:
     return whole[1] if whole else unicodedata.normalize("NFC", text)
 
 
-def look_up(texts: Cells, value_of: Callable[[str], float]) -> np.ndarray:
-    """Apply a Python function once to each distinct text. A null gives NaN."""
-    distinct = pc.unique(texts).drop_null()
-    values = np.array([*map(value_of, distinct.to_pylist()), np.nan])
-    return values[pc.index_in(texts, distinct).fill_null(-1).to_numpy()]
-
-
 @lru_cache(maxsize=64)
 def _loose_codes(known: tuple[str, ...], padded: bool) -> dict[str, float]:
     keys = [_loose(name, padded) for name in known]
@@ -211,7 +217,5 @@ def _loose(name: str, padded: bool) -> str:
     return (name.lstrip("0") or "0") if padded and name.isdecimal() else " ".join(name.casefold().split())
 
 
-def _require_all(table: Table, position: int, texts: Cells, values: np.ndarray, complaint: str) -> None:
-    unread = np.isnan(values) & flags(pc.is_valid(texts))
-    if unread.any():
-        raise table.bad_cell(position, unread, complaint)
+def _unread(texts: Cells, values: np.ndarray) -> np.ndarray:
+    return np.isnan(values) & flags(pc.is_valid(texts))

@@ -39,15 +39,18 @@ def infer_kind(reader: CellReader, table: Table, position: int, codes: bool = Tr
     head = parse_plain(cells[:200]) if is_text(cells) else None
     if head is not None and (head[np.isfinite(head)] % 1).any():
         return "number"
-    texts = reader.texts(table, position).drop_null()
+    texts, rows = reader.distinct(cells)
     if codes and _are_codes(texts):
         return "category"
-    tally = pc.value_counts(texts.take(np.arange(0, len(texts), 1 + len(texts) // _SAMPLE)))
-    distinct, counts = tally.field("values"), tally.field("counts").to_numpy()
+    sample = np.flatnonzero(flags(pc.is_valid(texts)))[:_SAMPLE]
+    distinct, counts = texts.take(sample), np.bincount(rows)[sample]
     if not len(distinct):  # `None` or `-` against an empty cell may be a difference that is meant
         return "category"
     errors = flags(pc.match_substring_regex(distinct, SPREADSHEET_ERROR))
-    if _prevails(is_number(distinct), errors, counts):
+    numbers = is_number(distinct)
+    # Among words, 007 is a code too.
+    is_coded = codes and _are_codes(distinct.filter(numbers)) and not (numbers | errors).all()
+    if not is_coded and _prevails(numbers, errors, counts):
         return "number"
     if _prevails(is_date(distinct), errors, counts):
         return "date"
@@ -61,10 +64,11 @@ def infer_kind(reader: CellReader, table: Table, position: int, codes: bool = Tr
 def count_categories(
     reader: CellReader, table: Table, position: int, blanks: Sequence[str] = BLANK_TEXTS
 ) -> Counter[str]:
-    tally = pc.value_counts(reader.texts(table, position, blanks).drop_null())
+    texts, rows = reader.distinct(table.columns[position], blanks)
     counts: Counter[str] = Counter()
-    for text, count in zip(tally.field("values").to_pylist(), tally.field("counts").to_pylist(), strict=True):
-        counts[canonical(text)] += count
+    for text, count in zip(texts.to_pylist(), np.bincount(rows).tolist(), strict=True):
+        if text is not None:
+            counts[canonical(text)] += count
     return counts
 
 
@@ -82,9 +86,11 @@ def is_numeric_identifier(heading: str, values: np.ndarray, first: bool, by_name
     """Whether whole numbers label the rows rather than measure them. In doubt, a column stays."""
     name = re.sub(r"(?<=[a-z])(?=I[dD]$)", " ", heading.strip()).casefold()
     named_so = bool(_IDENTIFIER_NAME.search(name))
-    if not (named_so or first) or len(values) < 5 or (values != np.floor(values)).any():
+    if not (named_so or first) or len(values) < 4 or (values[:100] % 1).any():
         return False
-    distinct = len(np.unique(values)) / len(values)
+    if (values != np.floor(values)).any():
+        return False
+    distinct = len(pc.unique(values)) / len(values)
     if named_so:
         return distinct > 0.4
     if by_name_only or _DESIGN_NAME.search(name):

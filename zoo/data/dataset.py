@@ -116,7 +116,7 @@ def load_dataset(
         weight=None if weight_at is None else names[weight_at],
         dropped=tuple(names[at] for at in sorted(dropped)),
         delimiter=table.delimiter,
-        decimal=options.decimal or _agreed(reader.decimals.values()),
+        decimal=options.decimal or table.decimal or _agreed(reader.decimals.values()),
         date_order=options.date_order or _agreed(reader.date_orders.values()),
         blank=options.blank,
     )

@@ -37,9 +37,7 @@ def order_evidence(texts: Cells) -> tuple[int, int, np.ndarray]:
 
 def parse_dates(texts: Cells, order: str) -> np.ndarray:
     """Unix seconds, and NaN for each text that is no date in this order."""
-    distinct = pc.unique(texts).drop_null()
-    distinct = distinct.filter(pa.array(is_date(distinct)))
-    iso = pc.replace_substring_regex(distinct, _YEAR_FIRST, r"\1-\2-\3\4")
+    iso = pc.replace_substring_regex(pc.if_else(is_date(texts), texts, None), _YEAR_FIRST, r"\1-\2-\3\4")
     iso = pc.replace_substring_regex(iso, _YEAR_LAST, r"\3-\2-\1\4" if order == "dmy" else r"\3-\1-\2\4")
     iso = pc.replace_substring_regex(iso, _DOTTED, r"\3\6-\2\5-\1\4\7")
     iso = pc.replace_substring_regex(iso, r"^(69|[7-9]\d)-(\d)", r"19\1-\2")  # the century, as POSIX has it
@@ -49,7 +47,7 @@ def parse_dates(texts: Cells, order: str) -> np.ndarray:
     # The general parser is slow, and would swap an impossible month with the day: it gets only what is left.
     rest = np.isnan(seconds) & ~flags(pc.match_substring_regex(iso, r"^\d{4}-(1[3-9]|[2-9]\d)-"))
     seconds[rest] = _seconds(spelled[rest], "mixed")
-    return np.append(seconds, np.nan)[pc.index_in(texts, distinct).fill_null(-1).to_numpy()]
+    return seconds
 
 
 def unix_seconds(moments: np.ndarray) -> np.ndarray:

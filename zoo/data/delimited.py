@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from zoo.data.bulk import read_in_bulk
 from zoo.data.dialect import Dialect, detect_encoding, open_text, sniff_dialect
 from zoo.data.layout import SAMPLE_ROWS, find_layout, is_note, notes_notice, without_empty_rows
 from zoo.data.options import WHITESPACE, ReadOptions
@@ -28,34 +29,50 @@ def read_delimited(
     path: Path, origin: str, options: ReadOptions, expected: Sequence[str], whole: bool
 ) -> Iterator[Table]:
     encoding = options.encoding or detect_encoding(path, origin)
+    size, names = path.stat().st_size, list(map(fold, expected))
     try:
         with open_text(path, encoding) as file:
             lines = [*islice(file, 20), *file.readlines(1 << 17)][:SAMPLE_ROWS]
         # A lone column has no delimiter to find, and its cells may hold commas and spaces.
-        lone = not whole and [fold(line.strip().strip('"')) for line in lines[:1]] == list(map(fold, expected))
+        lone = not whole and [fold(line.strip().strip('"')) for line in lines[:1]] == names
         dialect = sniff_dialect(lines, options.delimiter or ("\t" if lone and "," not in lines[0] else None))
         layout = find_layout(_with_row_names(list(dialect.split(lines)), dialect), origin, options, expected)
         if whole:
-            size = path.stat().st_size
             cells = len(layout.header) * len(lines) * size / sum(map(len, lines))
             require_memory(size + 20 * cells, f"Reading {origin}", "Use fewer rows or columns.")
         nothing = [pa.array([], pa.string())] * len(layout.header)
         frame = Table(origin, layout.header, nothing, np.arange(0), False, dialect.delimiter, notices=layout.notices)
-        with open_text(path, encoding) as file:
-            for _ in islice(dialect.split(file), layout.start):
-                pass
-            done = layout.start
-            while text := file.read(_BLOCK) + file.readline():
-                if (columns := _even_columns(text, dialect, len(layout.header))) is None:
-                    break
-                numbers = np.arange(done, done := done + len(columns[0])) + 1
-                yield without_empty_rows(replace(frame, columns=columns, row_numbers=numbers))
-            rest = chain(io.StringIO(text, newline=""), file)
-            yield from _uneven_chunks(frame, _numbered_rows(rest, dialect, origin, done), options)
+        chunks = _chunks(path, encoding, dialect, frame, layout.start, options)
+        head = next(chunks)
+        if whole and size > _BLOCK:
+            labels = {len(layout.header) - 1, *(at for at, name in enumerate(head.names) if fold(name) in names)}
+            if (table := read_in_bulk(path, head, encoding, dialect, options, labels)) is not None:
+                yield table
+                return
+        yield head
+        yield from chunks
     except UnicodeError as error:
         raise ZooError(f"{origin} is not all {encoding} text. Name its encoding with --encoding.") from error
     except csv.Error as error:
         raise ZooError(f"Cannot read {origin} as a table: {error}.") from error
+
+
+def _chunks(
+    path: Path, encoding: str, dialect: Dialect, frame: Table, done: int, options: ReadOptions
+) -> Iterator[Table]:
+    """At least one chunk, from the rows after the first `done`."""
+    with open_text(path, encoding) as file:
+        for _ in islice(dialect.split(file), done):
+            pass
+        size = _BLOCK // 8  # the first chunk may serve only as a sample
+        while text := file.read(size) + file.readline():
+            if (columns := _even_columns(text, dialect, len(frame.header))) is None:
+                break
+            numbers = np.arange(done, done := done + len(columns[0])) + 1
+            yield without_empty_rows(replace(frame, columns=columns, row_numbers=numbers))
+            size = _BLOCK
+        rest = chain(io.StringIO(text, newline=""), file)
+        yield from _uneven_chunks(frame, _numbered_rows(rest, dialect, frame.origin, done), options)
 
 
 def _with_row_names(rows: list[list[str]], dialect: Dialect) -> list[list[str]]:

@@ -50,13 +50,14 @@ def sniff_dialect(lines: list[str], delimiter: str | None) -> Dialect:
         delimiter = declared[1]
     dialects = [Dialect(mark, f'{mark} "' in text or f'" {mark}' in text) for mark in delimiter or ";\t,|"]
     scores = {dialect: _score(dialect, lines) for dialect in dialects}
-    chosen = max(dialects, key=scores.__getitem__)
+    may_be_decimal = not re.search(r",(\D|\d+,)|\D,", "".join(lines[len(lines) // 2 :]))
+    chosen = max(dialects, key=lambda d: (scores[d][0], not (d.delimiter == "," and may_be_decimal), scores[d][1]))
     if not scores[chosen][0] and not delimiter:
         chosen = Dialect(",")
     if not delimiter:
         # Spaces are common inside cells, so they delimit only if nothing else does, or the commas are all decimal.
         spaced, best = _score(Dialect(WHITESPACE), lines), max(scores.values())
-        decimal_commas = chosen.delimiter == "," and spaced >= best and not re.search(r",(\D|\d+,)|\D,", text)
+        decimal_commas = chosen.delimiter == "," and spaced >= best and may_be_decimal
         mixed_gaps = chosen.delimiter == "\t" and spaced[0] >= best[0] and spaced[1] > best[1] + 0.3
         if spaced[0] > 2 * best[0] or (spaced[0] and (decimal_commas or mixed_gaps)):
             chosen = Dialect(WHITESPACE)

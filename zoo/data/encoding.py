@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from zoo.data.arrays import from_memory
 from zoo.data.cells import CellReader
@@ -14,6 +16,8 @@ from zoo.data.options import DEFAULT_OPTIONS, ReadOptions
 from zoo.data.schema import Schema
 from zoo.data.table import Table, fold
 from zoo.errors import ZooError, suggest
+
+_BLOCK = 4096
 
 
 def encode(data: pd.DataFrame | np.ndarray, schema: Schema, options: ReadOptions = DEFAULT_OPTIONS) -> np.ndarray:
@@ -76,8 +80,15 @@ def name_columns(table: Table, schema: Schema, labelled: bool = False) -> Table:
 def stack(columns: Sequence[np.ndarray]) -> np.ndarray:
     """Columns side by side in C order, copied in blocks of rows that stay in cache."""
     matrix = np.empty((len(columns[0]), len(columns)))
-    for start in range(0, len(matrix), 4096):
-        matrix[start : start + 4096] = np.array([values[start : start + 4096] for values in columns]).T
+
+    def copy(start: int) -> None:
+        matrix[start : start + _BLOCK] = np.array([values[start : start + _BLOCK] for values in columns]).T
+
+    if len(matrix) <= _BLOCK:
+        copy(0)
+    else:
+        with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
+            list(pool.map(copy, range(0, len(matrix), _BLOCK)))
     return matrix
 
 

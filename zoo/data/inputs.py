@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,17 +35,19 @@ class _Candidate:
     label: str | None = None
     """What the column is, if it seems to label the rows rather than describe them."""
 
+    @cached_property
+    def column(self) -> Column:
+        blanks = int(np.count_nonzero(np.isnan(self.values)))
+        if self.categories or blanks == len(self.values):
+            return Column(self.name, self.kind, 0.0, max(len(self.categories) - 1.0, 0.0), blanks, self.categories)
+        return Column(
+            self.name, self.kind, float(np.fmin.reduce(self.values)), float(np.fmax.reduce(self.values)), blanks
+        )
+
     @property
     def varies(self) -> bool:
-        blanks = np.isnan(self.values)
-        return not blanks.all() and (blanks.any() or self.values.min() < self.values.max())
-
-    def describe(self) -> Column:
-        blanks = int(np.isnan(self.values).sum())
-        low, high = (0.0, 0.0) if blanks == len(self.values) else (np.nanmin(self.values), np.nanmax(self.values))
-        return Column(
-            self.name, self.kind, float(max(low, 0) if self.categories else low), float(high), blanks, self.categories
-        )
+        """One value against blanks is a difference too."""
+        return self.column.low < self.column.high or 0 < self.column.blanks < len(self.values)
 
 
 def choose_inputs(reader: CellReader, table: Table, positions: Sequence[int], signal: bool) -> Inputs:
@@ -55,7 +58,7 @@ def choose_inputs(reader: CellReader, table: Table, positions: Sequence[int], si
         if len(positions) != table.num_inputs:
             raise ZooError(f"{table.origin} holds signals or images, from which no position can be taken out.")
         found = [_Candidate(table.names[at], "number", reader.numbers(table, at)) for at in positions]
-        return Inputs(tuple(c.describe() for c in found), [c.values for c in found], table.shape, {}, [])
+        return Inputs(tuple(c.column for c in found), [c.values for c in found], table.shape, {}, [])
 
     found = [_read(reader, table, at, at in forced, at in kept, signal) for at in positions]
     if not any(c.varies and not c.label for c in found):
@@ -82,7 +85,7 @@ def choose_inputs(reader: CellReader, table: Table, positions: Sequence[int], si
         why = " ".join(notices[:5]) or "It needs a column besides the target; if it has several, see --delimiter."
         raise ZooError(f"{table.origin} has no input to learn from. {why}")
     shape = (len(inputs),) if is_signal else None
-    return Inputs(tuple(c.describe() for c in inputs), [c.values for c in inputs], shape, left_out, notices)
+    return Inputs(tuple(c.column for c in inputs), [c.values for c in inputs], shape, left_out, notices)
 
 
 def _read(reader: CellReader, table: Table, position: int, forced: bool, kept: bool, signal: bool) -> _Candidate:

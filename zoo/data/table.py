@@ -28,6 +28,8 @@ class Table:
     typed: bool = True
     """False for text files and sheets, where the text `1` is a number."""
     delimiter: str | None = None
+    decimal: str | None = None
+    """The decimal mark of the columns that were parsed while reading, if any were."""
     shape: tuple[int, ...] | None = None
     """The shape of one row's inputs, if they came as a signal or an image."""
     num_targets: int = 0

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.cells import NUMBER_BLANKS, SPREADSHEET_ERROR, CellReader, as_text, canonical, is_numeric
+from zoo.data.cells import NUMBER_BLANKS, CellReader, as_text, canonical, is_numeric
 from zoo.data.columns import count_categories, infer_kind
 from zoo.data.limits import MAX_CLASSES
 from zoo.data.numbers import is_number, parse_plain
@@ -30,7 +30,8 @@ def lacks_target(reader: CellReader, table: Table, position: int, task: TaskRequ
     blanks: Sequence[str] = [""] if literal else BLANK_TEXTS
     if task == "regression" or (not literal and _holds_measurements(reader, table, position)):
         blanks = NUMBER_BLANKS
-    missing = flags(pc.is_null(reader.texts(table, position, blanks)))
+    texts, rows = reader.distinct(cells, blanks)
+    missing = flags(pc.is_null(texts))[rows]
     return missing | np.isnan(reader.numbers(table, position)) if task == "regression" and reader.blank else missing
 
 
@@ -39,7 +40,11 @@ def settle_task(reader: CellReader, table: Table, positions: Sequence[int], task
         return task
     numeric = [at for at in positions if infer_kind(reader, table, at) == "number"]
     several = len(numeric) == len(positions) > 1
-    return "regression" if several or any((reader.numbers(table, at) % 1).any() for at in numeric) else "classification"
+    return (
+        "regression"
+        if several or any((reader.numbers(table, at) % 1 > 0).any() for at in numeric)
+        else "classification"
+    )
 
 
 def read_values(reader: CellReader, table: Table, position: int) -> np.ndarray:
@@ -50,7 +55,7 @@ def read_values(reader: CellReader, table: Table, position: int) -> np.ndarray:
     if kind == "number":
         return reader.numbers(table, position)
     complaint = "is not a number. Name a numeric column with --target, or train a classifier."
-    raise table.bad_cell(position, ~is_number(reader.texts(table, position)), complaint)
+    raise table.bad_cell(position, ~is_number(reader.texts(table.columns[position])), complaint)
 
 
 def read_classes(
@@ -60,7 +65,9 @@ def read_classes(
     cells, name = table.columns[position], table.names[position]
     own_text = is_text(cells) and (table.typed or literal)
     kind = "category" if own_text else infer_kind(reader, table, position)
-    if kind == "number" and not pc.any(pc.is_null(reader.texts(table, position))).as_py():
+    if kind != "category" and is_text(cells) and reader.distinct(cells)[0].null_count:
+        kind = "category"  # `None` is a class beside 1, 2 and 3
+    if kind == "number":
         exact = pa.types.is_integer(cells.type)
         values = cells.to_numpy(zero_copy_only=False) if exact else reader.numbers(table, position, _AS_TEXT)
         found, indices = np.unique(values, return_inverse=True)
@@ -71,11 +78,9 @@ def read_classes(
         found, indices = np.unique(reader.booleans(table, position), return_inverse=True)
         classes = found.astype(bool).tolist()
     else:
-        texts = reader.texts(table, position, [""])
-        if not literal and (errors := flags(pc.match_substring_regex(texts, SPREADSHEET_ERROR))).any():
-            errors &= flags(pc.match_substring_regex(texts, "[!?]$"))
-            if errors.any():
-                raise table.bad_cell(position, errors, f"is a spreadsheet error. Correct it{_AS_TEXT}.")
+        texts, rows = reader.distinct(cells, [""])
+        if not literal and (errors := flags(pc.match_substring_regex(texts, "^#[A-Z/0]+[!?]$"))).any():
+            raise table.bad_cell(position, errors[rows], f"is a spreadsheet error. Correct it{_AS_TEXT}.")
         if position >= table.num_inputs and is_text(cells):  # predictions must equal the labels as they were given
             classes = sorted(pc.unique(cells).to_pylist())
             indices = pc.index_in(cells, pa.array(classes, cells.type)).to_numpy()

@@ -1,19 +1,24 @@
 """Writing chunks of rows as CSV, Parquet or a workbook, so that text stays text."""
 
+import datetime
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from zoo.data.arrays import cell_text
 from zoo.data.cells import as_text, is_numeric
 from zoo.data.numbers import is_number
-from zoo.data.table import Cells, flags
+from zoo.data.table import Cells, flags, is_text
 from zoo.errors import ZooError
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_576, 16_384, 32_767
+_TIME_FORMATS = {datetime.datetime: "yyyy-mm-dd hh:mm:ss", datetime.date: "yyyy-mm-dd", datetime.time: "hh:mm:ss"}
 
 
 def write_csv(chunks: Iterable[pa.Table], write: Callable[[bytes], object]) -> None:
@@ -38,50 +43,54 @@ def write_parquet(chunks: Iterable[pa.Table], path: Path) -> None:
 
 
 def write_workbook(chunks: Iterable[pa.Table], path: Path, numeric: set[str]) -> None:
-    """In the columns named in `numeric`, text that a cell can hold exactly as a number becomes one."""
+    """In the columns named in `numeric`, text that is a plain number becomes a number."""
     import xlsxwriter
 
     settings = {"constant_memory": True, "tmpdir": path.parent, "remove_timezone": True, "use_zip64": True}
     try:
         with xlsxwriter.Workbook(path, settings) as workbook:
             sheet = workbook.add_worksheet("predictions")
-            forms = {"date": "yyyy-mm-dd", "datetime": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss"}
-            formats = {kind: workbook.add_format({"num_format": form}) for kind, form in forms.items()}
-            row = 0
-            for chunk in chunks:
-                if max(row, 1) + len(chunk) > _SHEET_ROWS or chunk.num_columns > _SHEET_COLUMNS:
-                    raise ZooError(
-                        f"A sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns. Write CSV or Parquet."
-                    )
-                columns = [
-                    _sheet_cells(cells, name in numeric)
-                    for name, cells in zip(chunk.column_names, chunk.columns, strict=True)
-                ]
-                for values in [*([] if row else [chunk.column_names]), *zip(*columns, strict=True)]:
-                    for position, value in enumerate(values):
-                        kind = "datetime" if hasattr(value, "date") else type(value).__name__
-                        if isinstance(value, bool):
-                            sheet.write_boolean(row, position, value)
-                        elif (isinstance(value, float) and math.isfinite(value)) or (
-                            isinstance(value, int) and abs(value) < 1e15
-                        ):
-                            sheet.write_number(row, position, value)
-                        elif kind in formats and getattr(value, "year", 1900) >= 1900:
-                            sheet.write_datetime(row, position, value, formats[kind])
-                        elif value not in (None, "") and sheet.write_string(row, position, str(value)):
-                            raise ZooError(
-                                f"Row {row + 1} has a text of more than {_CELL_LENGTH:,} characters, which a sheet cannot hold. Write CSV or Parquet."
-                            )
-                    row += 1
+            formats = {kind: workbook.add_format({"num_format": form}) for kind, form in _TIME_FORMATS.items()}
+            for row, values in enumerate(_sheet_rows(chunks, numeric)):
+                for position, value in enumerate(values):
+                    _write_cell(sheet, row, position, value, formats)
     except xlsxwriter.exceptions.FileCreateError as error:
         raise OSError(str(error)) from error
+
+
+def _sheet_rows(chunks: Iterable[pa.Table], numeric: set[str]) -> Iterator[Sequence[Any]]:
+    rows = 1
+    for number, chunk in enumerate(chunks):
+        if (rows := rows + len(chunk)) > _SHEET_ROWS or chunk.num_columns > _SHEET_COLUMNS:
+            raise ZooError(f"A sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns. Write CSV or Parquet.")
+        if number == 0:
+            yield chunk.column_names
+        named = zip(chunk.column_names, chunk.columns, strict=True)
+        yield from zip(*(_sheet_cells(cells, name in numeric) for name, cells in named), strict=True)
+
+
+def _write_cell(sheet: Any, row: int, position: int, value: Any, formats: dict[type, Any]) -> None:
+    """Each type by its own call: the general one would turn texts into formulas and links."""
+    moment = next((form for kind, form in formats.items() if isinstance(value, kind)), None)
+    if isinstance(value, bool):
+        sheet.write_boolean(row, position, value)
+    elif isinstance(value, float | int | Decimal) and abs(value) < (math.inf if isinstance(value, float) else 1e15):
+        sheet.write_number(row, position, value)
+    elif moment and getattr(value, "year", 1900) >= 1900:
+        sheet.write_datetime(row, position, value, moment)
+    elif text := cell_text(value):
+        if len(text) > _CELL_LENGTH:
+            raise ZooError(f"Row {row + 1} has a text too long for a sheet's cell. Write CSV or Parquet.")
+        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take this for its own markup
+            sheet.write_rich_string(row, position, text[:1], text[1:2], text[2:])
+        else:
+            sheet.write_string(row, position, text)
 
 
 def _csv_cells(cells: Cells) -> Cells:
     texts = as_text(cells).cast(pa.string()).fill_null("")
     if is_numeric(cells):
         return texts
-    texts = pa.concat_arrays(getattr(texts, "chunks", [texts]))
     # Most columns hold plain numbers, which one quick look rules out.
     if not pc.any(pc.match_substring_regex(texts, r'^[=+@\s]|^-.*[^\d.]|[",;\t\r\n]')).as_py():
         return texts
@@ -95,9 +104,9 @@ def _csv_cells(cells: Cells) -> Cells:
 
 def _sheet_cells(cells: Cells, numeric: bool) -> list[object]:
     values = cells.to_pylist()
-    if pa.types.is_decimal(cells.type) or not numeric or is_numeric(cells):
+    if not numeric or not is_text(cells):
         return [None if isinstance(value, float) and math.isnan(value) else value for value in values]
-    plain = flags(pc.match_substring_regex(as_text(cells), r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?$"))
+    plain = flags(pc.match_substring_regex(cells, r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?$"))
     for row in np.flatnonzero(plain):
         values[row] = float(values[row])
     return values

@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from zoo.data.dataset import load_dataset
+from zoo.data.encoding import encode
+from zoo.data.schema import UNSEEN
+from zoo.data.streaming import read_inputs
+from zoo.errors import ZooError
+
+FRAME = pd.DataFrame({"flow rate": [1.5, 2.5, 3.5], "kind": ["007", "Öl", "007"], "y": [1.0, 2.0, 4.0]})
+SCHEMA = load_dataset(FRAME, task="regression").schema
+
+
+def test_order_case_spaces_and_extra_columns_change_nothing():
+    frame = pd.DataFrame({"extra": 0, " KIND": FRAME["kind"], "Flow_Rate ": FRAME["flow rate"]})
+    assert encode(frame, SCHEMA).tolist() == [[1.5, 0], [2.5, 1], [3.5, 0]]
+    assert encode(frame[:0], SCHEMA).shape == (0, 2)
+
+
+def test_unseen_and_blank_categories():
+    frame = pd.DataFrame({"flow rate": 1, "kind": ["new", "", None, "NA", "öl ", "7"]})
+    np.testing.assert_array_equal(encode(frame, SCHEMA)[:, 1], [UNSEEN, np.nan, np.nan, np.nan, 1, UNSEEN])
+    assert encode(frame.assign(kind=7), SCHEMA)[0, 1] == 0
+
+
+@pytest.mark.parametrize("cells", [[1, 2], [1.0, 2.0], ["1.0", "2"], pd.Categorical([1, 2])])
+def test_a_number_is_one_category_however_it_is_held(load, cells):
+    schema = load("a,y\n1,5\n2,6\n", categorical="a").schema
+    assert encode(pd.DataFrame({"a": cells}), schema).tolist() == [[0], [1]]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (FRAME.rename(columns={"kind": "kinds"}), "lacks the model's input 'kind'. Did you mean 'kinds'"),
+        (FRAME[["kind", "flow rate", "kind"]], "'kind' twice"),
+        (FRAME.assign(**{"flow rate": [1, np.inf, 2]}), "row 2, column 'flow rate'"),
+        (np.zeros((2, 3)), "got 3 columns.*takes 2"),
+    ],
+)
+def test_mistakes_are_named(data, message):
+    with pytest.raises(ZooError, match=message):
+        encode(data, SCHEMA)
+
+
+def test_names_that_differ_only_in_case_stay_apart():
+    schema = load_dataset(pd.DataFrame({"T": [1, 2], "t": [3, 4], "y": [0, 1]}), task="regression").schema
+    assert encode(pd.DataFrame({"t": [5], "T": [6]}), schema).tolist() == [[6, 5]]
+    with pytest.raises(ZooError, match="lacks the model's input 'T'"):
+        encode(pd.DataFrame({"t": [5]}), schema)
+
+
+def test_an_array_may_still_have_the_columns_that_were_left_out():
+    x = np.array([[1.0, 0, 2], [3, 0, 4]])
+    schema = load_dataset((x, [0, 1]), task="regression").schema
+    for data in (x, x[:, [0, 2]], pd.DataFrame(x), x.tolist()):
+        assert encode(data, schema).tolist() == [[1, 2], [3, 4]]
+    with pytest.raises(ZooError, match="got 4 columns"):
+        encode(np.ones((1, 4)), schema)
+
+
+def test_images_must_have_the_training_shape():
+    images = np.arange(12).reshape(2, 2, 3)
+    schema = load_dataset((images, [0, 1]), task="classification").schema
+    assert encode(images[..., None], schema).tolist() == images.reshape(2, 6).tolist()
+    with pytest.raises(ZooError, match="shape"):
+        encode(images.transpose(0, 2, 1), schema)
+
+
+def test_training_settles_what_a_new_file_leaves_open(load, write):
+    schema = load("a;day;y\n1,5;13/01/1970;1\n2,5;14/01/1970;2\n").schema
+    assert read_inputs(write("a;day\n1,234;02/01/1970\n"), schema)[0].tolist() == [[1.234, 86_400]]
+    assert read_inputs(write("a,day\n1.234,01/13/1970\n"), schema)[0].tolist() == [[1.234, 12 * 86_400]]
+
+
+def test_a_file_without_a_header_may_come_with_or_without_its_target(load, write):
+    schema = load("1.5,a,7\n2.5,b,8\n3.5,a,9\n", targets=["1"]).schema
+    for text in ("0.5,b,3\n", "b,3\n", ",b,3\n"):
+        assert read_inputs(write(text), schema)[0].tolist() == [[1, 3]]
+
+
+def test_a_lone_column_is_not_split(load, write):
+    schema = load("city,y\nNew York,1\nSan Jose,2\n").schema
+    assert read_inputs(write("city\nSan Jose\nNew York\nSan Jose\n"), schema)[0].tolist() == [[1], [0], [1]]
+
+
+def test_a_frame_keeps_its_index():
+    assert read_inputs(FRAME.set_axis(list("abc")), SCHEMA)[1].tolist() == ["a", "b", "c"]
