@@ -10,7 +10,8 @@ from typing import Any
 import keras
 from keras import ops
 
-from zoo.layers import Downsampling, InputSubsets, ParallelLogistic, ToeplitzConv, Truncation
+from zoo.layers import Downsampling, FilterBank, InputSubsets, ParallelLogistic, ToeplitzConv, Truncation
+from zoo.layers.filter_bank import COSINES, TAPS, VIEWS, pad_time
 from zoo.layers.toeplitz import correlate
 
 
@@ -77,3 +78,49 @@ def _(layer: ParallelLogistic, inputs: Any, outputs: Any, slopes: Any) -> Any:
     for dense, value in zip(layer.hidden[::-1], values[::-1], strict=False):
         slopes = ops.matmul(slopes * value * (1 - value), ops.transpose(dense.kernel, (0, 2, 1)))
     return ops.sum(slopes, axis=0) if shared else ops.transpose(slopes, (1, 0, 2))
+
+
+@pull_back.register
+def _(layer: FilterBank, inputs: Any, outputs: Any, slopes: Any) -> Any:
+    pyramid, size = layer.pyramid(inputs), layer.streams * layer.stream_features
+    levels = [views * 0 for views in pyramid]
+    for scale, (halvings, dilation) in enumerate(layer.scales):
+        own = (part[:, scale * size : (scale + 1) * size] for part in (outputs, slopes))
+        pooled = (ops.reshape(part, (-1, layer.streams, layer.stream_features, 1)) for part in own)
+        by_response = _unpool(layer, layer.responses(pyramid, scale), *pooled)
+        by_tap = ops.matmul(ops.transpose(layer.kernel[scale], (0, 2, 1)), by_response)
+        positions, reach = by_tap.shape[3], TAPS // 2 * dilation
+        padded = sum(pad_time(by_tap[:, :, j], j * dilation, 2 * reach - j * dilation) for j in range(TAPS))
+        by_stream = ops.reshape(padded[..., reach:-reach], (-1, VIEWS, layer.mixtures, positions))
+        levels[halvings] += ops.matmul(ops.transpose(layer.mixing[scale], (0, 2, 1)), by_stream)
+    for i in range(len(levels) - 1, 0, -1):
+        spaced = ops.reshape(pad_time(levels[i][..., None], 0, 1), (-1, VIEWS, layer.channels, 2 * levels[i].shape[3]))
+        padded = pad_time(spaced[..., : levels[i - 1].shape[3]], 1, 1)
+        levels[i - 1] += (padded[..., :-2] + padded[..., 2:]) * 0.25 + padded[..., 1:-1] * 0.5
+    by_difference = (levels[0][:, 1] + levels[0][:, 2] * ops.sign(pyramid[0][:, 1]))[..., 1:]
+    by_signal = levels[0][:, 0] + pad_time(by_difference, 1, 0) - pad_time(by_difference, 0, 1)
+    by_input = ops.reshape(ops.transpose(by_signal, (0, 2, 1)), (-1, inputs.shape[1]))
+    return by_input + slopes[:, len(layer.scales) * size :] if layer.keep_samples else by_input
+
+
+def _unpool(layer: FilterBank, responses: Any, features: Any, slopes: Any) -> Any:
+    """From the slopes of one scale's `features (batch, streams, features, 1)` to those of its responses."""
+
+    def where(condition: Any) -> Any:
+        return ops.cast(condition, slopes.dtype)
+
+    peaks, roots, positions = COSINES * layer.filters, (COSINES + 1) * layer.filters, responses.shape[3]
+    first, second = ops.split(layer.ramps(responses), 2, axis=2)
+    pairs = ops.minimum(first, second)
+    by_four = slopes[:, :, roots:] / features[:, :, roots:] * (0.5 / positions)
+    by_left = by_four * where(ops.less_equal(pairs[:, :, :-1], pairs[:, :, 1:]))
+    by_pair = sum(
+        ops.pad(part, ((0, 0), (0, 0), ends, (0, 0))) for part, ends in [(by_left, (0, 1)), (by_four - by_left, (1, 0))]
+    )
+    by_first = by_pair * where(ops.less_equal(first, second))
+    by_means = ops.reshape(slopes[:, :, :peaks], (-1, layer.streams, layer.filters, COSINES))
+    by_ramp = ops.matmul(by_means, ops.transpose(layer.windows(positions)))
+    by_ramp += ops.concatenate([by_first, by_pair - by_first], axis=2)
+    highest = where(ops.greater_equal(responses, ops.max(responses, axis=3, keepdims=True)))
+    by_peak = slopes[:, :, peaks:roots] / ops.sum(highest, axis=3, keepdims=True)
+    return by_ramp * where(ops.greater(responses * (1 - responses), 0)) + by_peak * highest

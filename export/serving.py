@@ -14,6 +14,7 @@ from zoo.layers import ParallelLogistic
 
 _CHAINS = 64
 _CHAIN_WIDTH = 16
+_CHUNK_NUMBERS = 1_000_000
 
 
 def serving_function(model: keras.Model, gradient: bool) -> Callable[[Any], dict[str, Any]]:
@@ -29,7 +30,24 @@ def serving_function(model: keras.Model, gradient: bool) -> Callable[[Any], dict
             outputs["label"] = tf.argmax(outputs["probabilities"], axis=1)
         return {**outputs, "gradient": prediction_gradient(layers, columns)} if gradient else outputs
 
+    if bank := assembly.bank_of(layers["network"]):
+        return partial(_in_chunks, serve, max(1, _CHUNK_NUMBERS // bank.row_width))
     return serve
+
+
+def _in_chunks(serve: Callable[[Any], dict[str, Any]], most: int, columns: Any) -> dict[str, Any]:
+    """A loop inside the graph, over at most `most` rows at a time. A bank's responses take megabytes for each row."""
+    rows, width = tf.shape(columns)[0], columns.shape[1]
+    some = tf.maximum(rows, 1)
+    chunks = (some + most - 1) // most
+    size = (some + chunks - 1) // chunks
+    padded = tf.reshape(tf.pad(columns, [[0, chunks * size - rows], [0, 0]]), (chunks, size, width))
+    serve = tf.function(serve, [tf.TensorSpec((None, width), columns.dtype)], autograph=False)
+    outputs = serve.get_concrete_function().structured_outputs  # type: ignore[attr-defined]
+    results = tf.map_fn(
+        serve, padded, fn_output_signature={k: v.dtype for k, v in outputs.items()}, parallel_iterations=2
+    )
+    return {name: tf.reshape(results[name], (-1, *outputs[name].shape[1:]))[:rows] for name in outputs}
 
 
 def _chain(network: keras.Sequential, values: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from zoo.layers.answers import ClassProbabilities, Interval, TargetUnits
 from zoo.layers.columns import ColumnScaling, RangeExcess
+from zoo.layers.filter_bank import FilterBank
 from zoo.layers.initializers import InputUniform, NearIdentity, SymmetricUniform
 from zoo.layers.parallel import InputSubsets, ParallelDense, ParallelLogistic
 from zoo.layers.toeplitz import Downsampling, ToeplitzConv
@@ -11,6 +12,7 @@ __all__ = [
     "ClassProbabilities",
     "ColumnScaling",
     "Downsampling",
+    "FilterBank",
     "InputSubsets",
     "InputUniform",
     "Interval",

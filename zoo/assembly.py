@@ -8,7 +8,9 @@ import numpy as np
 from keras import ops
 
 from zoo.data.schema import Schema
-from zoo.layers import RangeExcess
+from zoo.keras_form import from_keras
+from zoo.layers import FilterBank, RangeExcess
+from zoo.networks import BankNetwork
 
 OUT_OF_RANGE = 0.25
 """A value is well outside the training range when it is beyond it by more than this share of the range."""
@@ -19,7 +21,7 @@ _BATCH_NUMBERS = 2_000_000
 def connect(parts: Mapping[str, Callable[[Any], Any]], columns: Any) -> dict[str, Any]:
     """The model's outputs for raw `columns (batch, C)`, from its parts by name. The exports call this too."""
     features, excess = parts["scaling"](columns), parts["range"](columns)
-    scores = parts["network"](features)
+    scores = _scores(parts["network"], features)
     outputs = {"out_of_range": ops.greater(excess, OUT_OF_RANGE)}
     if "probabilities" in parts:
         return {"probabilities": parts["probabilities"](scores), **outputs}
@@ -28,6 +30,22 @@ def connect(parts: Mapping[str, Callable[[Any], Any]], columns: Any) -> dict[str
         spread = [parts["spread"](ops.concatenate([features, scores], axis=1))] if "spread" in parts else []
         outputs["lower"], outputs["upper"] = parts["interval"]([outputs["prediction"], excess, *spread])
     return outputs
+
+
+def bank_of(network: Any) -> FilterBank | None:
+    return next((layer for layer in getattr(network, "layers", ()) if isinstance(layer, FilterBank)), None)
+
+
+def _scores(network: Callable[[Any], Any], features: Any) -> Any:
+    """Given numbers, a filter bank runs in its fused kernel, which is many times faster than its eager operations."""
+    if not bank_of(network) or keras.backend.is_keras_tensor(features):
+        return network(features)
+    from zoo.engines.fused import bank
+
+    trained = from_keras(network)
+    assert isinstance(trained.network, BankNetwork)
+    scores = bank.outputs(trained.network, trained.weights, ops.convert_to_numpy(features))
+    return ops.convert_to_tensor(scores, scores.dtype.name)
 
 
 def assemble(schema: Schema, parts: list[keras.layers.Layer]) -> keras.Model:

@@ -5,8 +5,8 @@ from typing import Any
 import keras
 import numpy as np
 
-from zoo.layers import Downsampling, InputSubsets, ParallelLogistic, ToeplitzConv, Truncation
-from zoo.networks import Network, ParallelNetwork, Stage, ToeplitzNetwork, Trained
+from zoo.layers import Downsampling, FilterBank, InputSubsets, ParallelLogistic, ToeplitzConv, Truncation
+from zoo.networks import BankNetwork, Network, ParallelNetwork, Stage, ToeplitzNetwork, Trained
 
 _ZEROS = {"kernel_initializer": "zeros"}  # every weight is about to be assigned, and zeros are the cheapest start
 
@@ -19,6 +19,11 @@ def network_layers(network: Network, dtype: str, use_bias: bool = False) -> list
             for kind, size in network.stages
         ]
         return [*stages, keras.layers.Dense(network.outputs, dtype=dtype, name="read_out", **_ZEROS)]
+    if isinstance(network, BankNetwork):
+        shape = (network.scales, network.filters, network.channels, network.mixtures, network.keep_samples)
+        bank = FilterBank(*shape, "zeros", dtype=dtype, name="bank")
+        read_out = keras.layers.Dense(network.outputs, dtype=dtype, name="read_out", **_ZEROS)
+        return [bank, read_out] if network.read_outs else [bank]
     *widths, heads = network.widths
     width = widths[0] if len(set(widths)) == 1 else widths
     sizes = (network.num_subnetworks, len(network.widths), width, network.outputs, heads)
@@ -29,7 +34,7 @@ def network_layers(network: Network, dtype: str, use_bias: bool = False) -> list
 def keras_weights(network: Network, weights: Any, ops: Any = np) -> list[Any]:
     """A flat vector, or tensor, as the weights of `network_layers`."""
     parts = network.split(weights, ops)
-    if isinstance(network, ToeplitzNetwork):
+    if not isinstance(network, ParallelNetwork):
         return parts
     *layers, outer = parts
     return [ops.reshape(outer, (-1, network.outputs)), *(w for layer in layers for w in (layer[:, :-1], layer[:, -1]))]
@@ -67,6 +72,9 @@ def from_keras(model: keras.Sequential) -> Trained:
         subsets = model.layers[0].subsets if isinstance(model.layers[0], InputSubsets) else ()
         widths = tuple(layer.units for layer in body.hidden)
         network = ParallelNetwork(inputs, body.num_subnetworks, widths, body.units, subsets)
+    elif bank := named.get("bank"):
+        shape = (bank.length, bank.channels, bank.scales, bank.filters, bank.mixtures, bank.keep_samples)
+        network = BankNetwork(*shape, named["read_out"].units)
     else:
         stages: list[Stage] = [
             ("conv", layer.filter_length) if isinstance(layer, ToeplitzConv) else ("down", layer.factor)

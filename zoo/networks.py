@@ -4,8 +4,9 @@ Training works on flat vectors, so that schedules and update rules know nothing 
 `split` takes a NumPy array, whose parts it returns as views, or a tensor together with `keras.ops`.
 """
 
+import math
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -124,7 +125,84 @@ class ToeplitzNetwork:
         return [*parts, ops.reshape(kernel, (-1, self.outputs)), bias]
 
 
-Network = ParallelNetwork | ToeplitzNetwork
+@dataclass(frozen=True)
+class BankNetwork:
+    """A `FilterBank` with these arguments, then a linear read-out. With no `read_outs` its features are the outputs."""
+
+    length: int
+    channels: int
+    scales: tuple[tuple[int, int], ...]
+    filters: int
+    mixtures: int
+    keep_samples: bool
+    read_outs: int = 0
+
+    def __post_init__(self) -> None:
+        _require_size(self.size, "Lower effort.")
+
+    @property
+    def inputs(self) -> int:
+        return self.length * self.channels
+
+    @property
+    def streams(self) -> int:
+        return 3 * self.mixtures
+
+    @property
+    def stream_features(self) -> int:
+        return 5 * self.filters + self.filters // 2 - 1
+
+    @property
+    def features(self) -> int:
+        return len(self.scales) * self.streams * self.stream_features + self.inputs * self.keep_samples
+
+    @property
+    def outputs(self) -> int:
+        return self.read_outs or self.features
+
+    @property
+    def _shapes(self) -> list[tuple[int, ...]]:
+        filters = (len(self.scales), self.streams, self.filters)
+        read_out = [(self.features, self.read_outs), (self.read_outs,)] if self.read_outs else []
+        return [(len(self.scales), 3, self.mixtures, self.channels), (*filters, 9), filters, *read_out]
+
+    @property
+    def size(self) -> int:
+        return sum(map(math.prod, self._shapes))
+
+    @property
+    def work(self) -> int:
+        """Roughly the multiplications in one row's forward pass."""
+        positions = sum(self.length >> halvings for halvings, _ in self.scales)
+        return self.size + positions * self.streams * (self.channels + 16 * self.filters)
+
+    def split(self, weights: Any, ops: Any = np) -> list[Any]:
+        """The mixing, the taps and their biases, then any read-out's kernel and bias: the order Keras keeps."""
+        ends = pairwise([0, *accumulate(map(math.prod, self._shapes))])
+        return [ops.reshape(weights[a:b], shape) for (a, b), shape in zip(ends, self._shapes, strict=True)]
+
+    def pyramid(self, signals: np.ndarray) -> list[np.ndarray]:
+        """From `(tiles, channels, length, rows)`, the views `(tiles, 3, channels, positions, rows)` at each halving."""
+        signals = np.ascontiguousarray(signals)
+        differences = np.diff(signals, axis=2, prepend=signals[:, :, :1])
+        levels = [np.stack([signals, differences, np.abs(differences)], axis=1)]
+        for _ in range(max(halvings for halvings, _ in self.scales)):
+            padded = _padded(levels[-1], 1)
+            levels.append((padded[..., :-2:2, :] + padded[..., 2::2, :]) * 0.25 + padded[..., 1:-1:2, :] * 0.5)
+        return levels
+
+    def padded_streams(self, views: np.ndarray, mixing: np.ndarray, dilation: int) -> np.ndarray:
+        """One scale's `(tiles, streams, positions, rows)`, with the zeros that its filters reach at both ends."""
+        streams = np.einsum("vmc,tvcn->tvmn", mixing, views.reshape(*views.shape[:3], -1))
+        return _padded(streams.reshape(len(views), self.streams, *views.shape[3:]), 4 * dilation)
+
+
+def _padded(signals: np.ndarray, margin: int) -> np.ndarray:
+    zeros = np.zeros((*signals.shape[:-2], margin, signals.shape[-1]), signals.dtype)
+    return np.concatenate([zeros, signals, zeros], axis=-2)
+
+
+Network = ParallelNetwork | ToeplitzNetwork | BankNetwork
 
 
 def _require_size(size: int, remedy: str) -> None:

@@ -13,7 +13,7 @@ from zoo.engines import keras_programs as programs
 from zoo.engines.base import Ball, Batches, Members, Rows
 from zoo.engines.devices import Backend
 from zoo.errors import ZooError
-from zoo.networks import Network, ParallelNetwork
+from zoo.networks import BankNetwork, Network, ParallelNetwork
 from zoo.risks import Loss
 
 TILE_NUMBERS = {"cpu": 1 << 20, "gpu": 1 << 26, "tpu": 1 << 26}
@@ -51,6 +51,7 @@ class KerasEngine:
         fixed = (members.rate, members.decay, members.offset, members.jitter)
         own = [self._divide(array.astype(dtype, copy=False)) for array in (*moving, *fixed)]
         own.append(self._once(batches.rows, "members", self._divide))
+        own += [self._divide(basis.astype(dtype)) for basis in members.bases.values()]
         shared = [self._once(array, "whole", backend.share) for array in (rows.x, rows.y, rows.weights)]
         shared.append(backend.share(batches.noise.astype(dtype)))
         sizes = [(batches.step_sizes * batches.corrections).astype(dtype), batches.step_sizes.astype(dtype)]
@@ -58,7 +59,8 @@ class KerasEngine:
         room = max(1 << count.bit_length(), 64)  # chunks of about one length share a program
         shared += [backend.share(_padded(array, room)) for array in by_step]
         shared += [backend.share(np.array(count, np.int32)), backend.share(np.array(updates.ADAM, dtype))]
-        program = programs.member_training(backend, self._per_device(network, members.weights), dtype, loss)
+        network = self._per_device(network, members.weights)
+        program = programs.member_training(backend, network, dtype, loss, tuple(members.bases))
         state = program(tuple(own), tuple(shared))
         for i, array in enumerate(moving):
             array[:] = state[: len(array), i]
@@ -130,9 +132,10 @@ class KerasObjective:
 
 def _tiling(backend: Backend, network: Network, rows: int, devices: int) -> tuple[int, int]:
     """The number of tiles, a multiple of `devices`, and the rows in each."""
-    width = (
-        network.num_subnetworks * sum(network.sizes) if isinstance(network, ParallelNetwork) else sum(network.lengths)
-    )
+    if isinstance(network, ParallelNetwork):
+        width = network.num_subnetworks * sum(network.sizes)
+    else:
+        width = network.work // 16 if isinstance(network, BankNetwork) else sum(network.lengths)
     largest = max(TILE_NUMBERS[backend.kind] // width, _LEAST_TILE)
     tiles = devices * math.ceil(rows / devices / largest)
     return tiles, 8 * math.ceil(rows / tiles / 8)

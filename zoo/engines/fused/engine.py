@@ -8,12 +8,12 @@ import numpy as np
 
 from zoo import updates
 from zoo.engines.base import Ball, Batches, Members, Rows
-from zoo.engines.fused import parallel, toeplitz
+from zoo.engines.fused import bank, parallel, toeplitz
 from zoo.engines.fused.simd import VECTOR_BYTES
 from zoo.engines.fused.threads import num_threads, share_out
 from zoo.engines.fused.tiles import LOSS_KINDS
 from zoo.memory import require_memory
-from zoo.networks import Network, ParallelNetwork
+from zoo.networks import BankNetwork, Network, ParallelNetwork
 from zoo.risks import SQUARED, Loss
 
 _TILE_BYTES = 512
@@ -28,6 +28,8 @@ class FusedEngine:
         self.description = f"fused CPU engine, {num_threads()} thread{'s' * (num_threads() > 1)}"
 
     def outputs(self, network: Network, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
+        if isinstance(network, BankNetwork):
+            return bank.outputs(network, weights, x)
         return _forward(network, weights, x, 1)[:, 0]
 
     def contributions(self, network: ParallelNetwork, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -45,14 +47,18 @@ class FusedEngine:
         noise = np.pad(batches.noise.astype(dtype), (0, VECTOR_BYTES))  # a tile's spare columns read past the end
         arrays = (members.weights, members.mean, members.square, members.rate, members.decay)
         constants = tuple(dtype.type(value) for value in updates.ADAM)
+        turned = np.isin(np.arange(len(network.widths)), list(members.bases))
+        lines = 1 + 2 * max((basis.shape[1] for basis in members.bases.values()), default=0)
+        room = _aligned_zeros(lines, (max(network.widths) // 32 + 1) * 32 + 16, dtype)
 
         def train(m: int, worker: int) -> None:
+            bases = np.concatenate([sweeper.nothing, *(members.bases[i][m].ravel() for i in sorted(members.bases))])
             jitter = members.jitter[m] if members.jitter[m].any() else members.jitter[m, :0]
             parallel.run_member(
-                tuple(array[m : m + 1] for array in arrays), sweeper.sizes, sweeper.subsets, members.offset[m],
-                *sweeper.data, batches.rows[m][batches.positions], sweeper.loss, jitter, noise, batches.noise_starts,
-                steps, shrinks, constants, sweeper.scratch[worker], sweeper.tile, sweeper.no_results,
-                np.zeros((1, network.block), dtype),
+                tuple(array[m : m + 1] for array in arrays), (turned, bases.astype(dtype), room()), sweeper.sizes,
+                sweeper.subsets, members.offset[m], *sweeper.data, batches.rows[m][batches.positions], sweeper.loss,
+                jitter, noise, batches.noise_starts, steps, shrinks, constants, sweeper.scratch[worker], sweeper.tile,
+                sweeper.no_results, np.zeros((1, network.block), dtype),
             )  # fmt: skip
 
         share_out(train, len(members.weights))
@@ -111,6 +117,7 @@ class _Sweeper:
             self.tile = pair * max(1, min(_TILE_BYTES, _KEPT_BYTES // lines) // (2 * VECTOR_BYTES))
             stride = self.tile + pair * (self.tile // pair % 2 == 0)  # an even stride would crowd a few cache sets
         else:
+            assert not isinstance(network, BankNetwork), "a bank's filters are not trained"
             self.sizes = np.array([size if kind == "conv" else -size for kind, size in network.stages], np.int64)
             self.lengths = np.array(network.lengths, np.int64)
             self.margin = int(self.sizes.max(initial=0)) + toeplitz.SLACK

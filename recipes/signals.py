@@ -1,0 +1,102 @@
+"""A bank of random Toeplitz filters at every scale, pooled over time, with the outer weights in closed form.
+
+    zoo train signals
+
+@@signals
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from zoo.engines.base import Rows
+from zoo.errors import ZooError
+from zoo.networks import BankNetwork, Trained
+from zoo.recipes.base import Recipe, RunSettings
+from zoo.settings import setting
+from zoo.training import bank
+from zoo.training.problem import Fit, Link, Problem
+from zoo.training.read_out import fit_read_out
+from zoo.training.trainer import Trainer
+
+_FILTERS = 2304
+_MANY_ROWS = 8000
+_FILTERS_FOR_MANY_ROWS = 1152  # the solve is cubic in the lesser of rows and features
+_FEWEST_SIGNALS = 20
+
+_DEPARTURES = (
+    "The paper's CNN chains single filters. Here thousands stand side by side, dilated, after fixed downsamplings.",
+    "The filters also see the signal's differences and their sizes, and mixtures of its channels.",
+    "Each filter has one bias and a ramp, relu(z) - relu(z - 1), and is pooled over time by means and a maximum.",
+    "The least of four ramps is pooled too, by the square root of its mean. A short signal's samples are features too.",
+    "The filters are random and are not trained. The linear read-out is ridge regression, and is not truncated.",
+    "None of the paper's bounds applies.",
+)
+
+
+@dataclass(frozen=True)
+class Settings(RunSettings):
+    validation_fraction: float = setting(
+        0.15, "above 0, scores and intervals come from leaving out each row in turn", minimum=0, maximum=0.5
+    )
+    effort: float = setting(1.0, "scales the number of filters, and with it the work", above=0, maximum=100)
+    penalty: float | None = setting(None, "the ridge penalty; auto chooses it by leave-one-out", above=0)
+
+
+def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
+    rows, place = distinct_rows(problem.rows, trainer.random("order"))
+    if problem.start:
+        assert isinstance(problem.start.network, BankNetwork)
+        network, filters = bank.without_read_out(problem.start.network, problem.start.weights)
+    else:
+        length, *axes = problem.schema.shape or (problem.inputs,)
+        count = settings.effort * (_FILTERS if len(rows) <= _MANY_ROWS else _FILTERS_FOR_MANY_ROWS)
+        network = bank.layout(length, math.prod(axes), count)
+        filters = bank.draw(network, rows.x, trainer.random("filters"))
+
+    outer = fit_read_out(trainer, network, filters, rows, not problem.regression, settings.tune, settings.penalty)
+    weights = np.concatenate([filters, outer.kernel.ravel(), outer.bias], dtype=filters.dtype)
+    checked = np.full(problem.rows.y.shape, np.nan, weights.dtype)
+    if settings.validation_fraction:
+        known = (place >= 0) & (place < len(outer.left_out))
+        checked[known] = outer.left_out[place[known]]
+    chosen = "The weight of each kind of feature, and the penalty if left open, were chosen by leave-one-out."
+    return Fit(
+        Trained(replace(network, read_outs=problem.outputs), weights),
+        checked,
+        chose=settings.tune,
+        link=None if problem.regression else Link("softmax"),
+        chosen={"penalty": outer.penalty},
+        departures=[*_DEPARTURES, *[chosen] * settings.tune],
+        details={
+            "filters": len(network.scales) * network.streams * network.filters,
+            "features": network.outputs,
+            "emphasis": ", ".join(f"{kind} {share:.0%}" for kind, share in outer.shares.items()),
+        },
+    )
+
+
+def distinct_rows(rows: Rows, random: np.random.Generator) -> tuple[Rows, np.ndarray]:
+    """Each signal once, in random order, and the place there of each given row (-1 for a row of no weight).
+
+    Copies become one row with their total weight and mean target. That leaves the ridge fit as it is, and makes
+    leave-one-out leave them out together. Copies of only a few signals stay apart, as they do in every split.
+    """
+    used = np.flatnonzero(rows.weights > 0)
+    if len(used) < 2:
+        raise ZooError("Only one row has a weight above 0, and training needs two.")
+    seen: dict[bytes, int] = {}
+    group = np.array([seen.setdefault((rows.x[i] + 0).tobytes(), len(seen)) for i in used])
+    if len(seen) < _FEWEST_SIGNALS and 2 * len(seen) <= len(used):
+        group = np.arange(len(used))
+    group = random.permutation(group.max() + 1)[group]
+    weights = np.bincount(group, rows.weights[used])
+    y = np.column_stack([np.bincount(group, rows.weights[used] * column) / weights for column in rows.y[used].T])
+    place = np.full(len(rows), -1)
+    place[used] = group
+    x = rows.x[used[np.unique(group, return_index=True)[1]]]
+    return Rows(x, y.astype(x.dtype), weights.astype(x.dtype)), place
+
+
+RECIPE = Recipe(Settings, fit, data="waveforms", task="classification-unless-fractional", signal=True, tuned=True)
