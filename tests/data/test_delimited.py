@@ -127,6 +127,14 @@ def test_ways_of_saving_one_table(load, text):
     assert dataset.fingerprint() == load(CLEAN).fingerprint()
 
 
+def test_tabs_mixed_with_spaces(load):
+    assert load('1.5   8\t"a b"\t1\n2.5   6\t"c"\t2\n3.5   8\t"c"\t2\n').x.tolist() == [
+        [1.5, 8, 1],
+        [2.5, 6, 0],
+        [3.5, 8, 0],
+    ]
+
+
 def test_a_compressed_file(load, tmp_path):
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
     assert load_dataset(tmp_path / "t.csv.gz", task="regression").fingerprint() == load(CLEAN).fingerprint()

@@ -85,7 +85,7 @@ def plain(cells: Cells) -> Cells:
 
 def cell_text(value: Any) -> str:
     """A value as a spreadsheet shows it, where a whole number has no decimals."""
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 1e15:
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 1e15:
         return str(int(value))
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
@@ -107,7 +107,7 @@ def _as_array(data: Any, what: str) -> Any:
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
         return pa.table(data).to_pandas()
     if isinstance(data, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(data), None, data.data)
+        return np.array(data.tolist(), object)
     try:
         array = np.asarray(data)
     except ValueError:

@@ -88,12 +88,12 @@ def _spans_lines(cells: Cells) -> bool:
 
 def _has_every_delimiter(path: Path, table: Table, num_lines: int, skip: int) -> bool:
     """Whether the blanks in the last column were written, and not made up by pandas for a short row."""
-    if table.delimiter in (None, WHITESPACE):
+    if table.delimiter is None or table.delimiter == WHITESPACE:
         return False
     with path.open("rb") as file:
         for _ in range(skip):
             file.readline()
         blocks = iter(lambda: file.read(1 << 20), b"")
-        count = sum(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(table.delimiter or "")) for block in blocks)
+        count = sum(int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(table.delimiter))) for block in blocks)
     count -= sum(pc.sum(pc.count_substring(c, table.delimiter)).as_py() or 0 for c in table.columns if is_text(c))
     return count in [rows * (len(table.columns) - 1) for rows in (len(table), num_lines)]

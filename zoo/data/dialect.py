@@ -4,17 +4,21 @@ import codecs
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import charset_normalizer
+import clevercsv
 import pyarrow as pa
 
-from zoo.data.numbers import is_number
 from zoo.data.options import WHITESPACE
 from zoo.errors import ZooError
+
+_SPACED_NUMBERS = re.compile(r"(?:(?:[+-]?[\d.]+,\d+|[^\s,]+)(?: +|$))*+")
+"""A row in which every comma is a decimal comma, such as `1,5 2,5`. It splits evenly at its commas too."""
+_NUMBERS_APART = re.compile(r"(^|\s)[+-]?\d+\.\d* +[+-]?[\d.]+(\s|$)")
+"""Two numbers with spaces between them, as in tables that mix tabs with spaces."""
 
 
 @dataclass(frozen=True)
@@ -41,39 +45,37 @@ class Dialect:
 
 
 def sniff_dialect(lines: list[str], delimiter: str | None) -> Dialect:
-    """The delimiter that gives the most rows of one width and then, since 1,5;2,5 splits either way, most numbers.
-
-    General sniffers are misled by titles and decimal commas, which is why none is used.
-    """
-    text = "".join(lines)
-    if not delimiter and (declared := re.match(r"sep=([ -~\t])[\r\n]", text)):
+    """CleverCSV chooses the delimiter, unless the user or a first line such as `sep=;` has named one."""
+    if not delimiter and lines and (declared := re.fullmatch(r"sep=([ -~\t])[\r\n]*", lines[0])):
         delimiter = declared[1]
-    dialects = [Dialect(mark, f'{mark} "' in text or f'" {mark}' in text) for mark in delimiter or ";\t,|"]
-    scores = {dialect: _score(dialect, lines) for dialect in dialects}
-    may_be_decimal = not re.search(r",(\D|\d+,)|\D,", "".join(lines[len(lines) // 2 :]))
-    chosen = max(dialects, key=lambda d: (scores[d][0], not (d.delimiter == "," and may_be_decimal), scores[d][1]))
-    if not scores[chosen][0] and not delimiter:
-        chosen = Dialect(",")
+    rows = [line.strip(" \r\n").replace("\0", "") for line in lines if line.strip() and not line.startswith("# ")]
+    # Its time grows with the sample, so of long rows it gets few.
+    text = "\n".join(rows[: max(3, min(40, 10_000 * len(rows) // (1 + sum(map(len, rows)))))])
+    unquoted = re.sub(r'"[^"]*"', "\0", text)
     if not delimiter:
-        # Spaces are common inside cells, so they delimit only if nothing else does, or the commas are all decimal.
-        spaced, best = _score(Dialect(WHITESPACE), lines), max(scores.values())
-        decimal_commas = chosen.delimiter == "," and spaced >= best and may_be_decimal
-        mixed_gaps = chosen.delimiter == "\t" and spaced[0] >= best[0] and spaced[1] > best[1] + 0.3
-        if spaced[0] > 2 * best[0] or (spaced[0] and (decimal_commas or mixed_gaps)):
-            chosen = Dialect(WHITESPACE)
-    single = [cell for row in chosen.split(lines) for cell in row if cell.startswith("'")]
-    return (
-        replace(chosen, quote="'") if sum(cell.endswith("'") for cell in single) > max(1, len(single) / 2) else chosen
-    )
+        # It counts each space as a delimiter, where we count a run of them as one.
+        found = clevercsv.Detector().detect(re.sub(" +", " ", text), delimiters=list(",;\t| ")) if text else None
+        delimiter = (found and found.delimiter) or ","
+        spaced = [row for row in unquoted.split("\n") if "," in row]
+        if delimiter == "," and spaced and all(" " in row and _SPACED_NUMBERS.fullmatch(row) for row in spaced):
+            delimiter = WHITESPACE
+        if delimiter == "\t" and all(map(_NUMBERS_APART.search, unquoted.split("\n")[1:] or [unquoted])):
+            delimiter = WHITESPACE
+    mark = f"[{re.escape(delimiter)}]"
+    dialect = Dialect(delimiter, padded=bool(re.search(f"{mark} +\0|\0 +{mark}", unquoted)))
+    single = [cell for row in dialect.split(lines) for cell in row if cell.startswith("'")]
+    return replace(dialect, quote="'") if sum(c.endswith("'") for c in single) > max(1, len(single) / 2) else dialect
 
 
 def detect_encoding(path: Path, origin: str) -> str:
     # The first accent may come after a million plain rows, so the detector is shown the first block that has one.
     with _open(path) as file:
-        blocks = iter(lambda: file.read(1 << 16) + file.readline(), b"")
-        sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+        sample = file.read(1 << 16)
         is_wide = sample.count(b"\0") > len(sample) / 20
-        sample += file.read(-len(sample) % 4 if is_wide else 0)
+        while sample and not is_wide and sample.isascii():
+            sample = file.read(1 << 18)
+        # Never end inside a character.
+        sample += file.read(2 * (sample[-1] in range(0xD8, 0xDC))) if is_wide else file.readline()
     encodings = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"] if is_wide else ["utf_8", "cp1252"]
     matches = charset_normalizer.from_bytes(sample, cp_isolation=encodings, threshold=10, preemptive_behaviour=False)
     if not matches:
@@ -87,17 +89,3 @@ def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
 
 def _open(path: Path) -> io.BufferedReader:
     return io.BufferedReader(pa.input_stream(path, compression="detect"))
-
-
-def _score(dialect: Dialect, lines: list[str]) -> tuple[int, float]:
-    """How many rows have the commonest width, if that is above 1, and the share of numbers in the last of them."""
-    try:
-        rows = [row for row in dialect.split(lines) if any(cell.strip() for cell in row) and row[0][:1] != "#"]
-    except csv.Error:
-        return 0, 0.0
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    if not widths or 2 * sum(len(row) > 1 for row in rows[-20:]) < len(rows[-20:]):
-        return 0, 0.0
-    width, count = widths.most_common(1)[0]
-    cells = [cell.strip() for row in rows[-20:] if len(row) == width for cell in row[:100]]
-    return count, float(is_number(pa.array(cells or [""])).mean())

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from zoo.data.table import Table, concatenate
 from zoo.errors import ZooError, suggest
 from zoo.memory import require_memory
 
-Source = str | Path | pd.DataFrame | np.ndarray | tuple[Any, ...]
+Source: TypeAlias = str | Path | pd.DataFrame | np.ndarray | tuple[Any, ...]
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _UNREADABLE = (".json", ".jsonl", ".pkl", ".pickle", ".h5", ".hdf5", ".mat", ".zip", ".pdf", ".feather", ".xml")

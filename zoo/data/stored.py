@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from zoo.data.arrays import from_memory, plain
@@ -64,9 +65,9 @@ def read_numpy(path: Path, origin: str) -> Table:
         ) from error
     shapes = {array.shape for array in arrays.values()}
     if not split and len(arrays) == 1 and len(min(shapes)) > 1:
-        return from_memory(*arrays.values(), origin=origin)
+        return from_memory(next(iter(arrays.values())), origin)
     if not split and len(shapes) == 1 and len(min(shapes)) == 1:
-        return from_memory(np.rec.fromarrays(list(arrays.values()), names=list(arrays)), origin)
+        return from_memory(pd.DataFrame(arrays), origin)
     ending = f"_{split}" if split else ""
     raise ZooError(f"{origin} needs arrays named x{ending} and y{ending}; it has {', '.join(arrays) or 'none'}.")
 

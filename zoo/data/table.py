@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from zoo.data.limits import MAX_COLUMNS
 from zoo.errors import ZooError, suggest
 
-Cells = pa.Array | pa.ChunkedArray
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Table:
 
     def is_padding(self, position: int) -> bool:
         """Whether a column has neither a heading nor a value, as after a trailing delimiter."""
-        return not self.typed and not self.header[position].strip() and is_empty(self.columns[position]).all()
+        return not self.typed and not self.header[position].strip() and bool(is_empty(self.columns[position]).all())
 
     def filter(self, keep: np.ndarray) -> "Table":
         if keep.all():

@@ -1,7 +1,7 @@
 """Reading targets and row weights."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -71,7 +71,7 @@ def read_classes(
         exact = pa.types.is_integer(cells.type)
         values = cells.to_numpy(zero_copy_only=False) if exact else reader.numbers(table, position, _AS_TEXT)
         found, indices = np.unique(values, return_inverse=True)
-        classes = found.tolist() if (found % 1).any() else [int(value) for value in found]
+        classes: list[Any] = found.tolist() if (found % 1).any() else [int(value) for value in found]
         if not exact and is_text(cells) and np.abs(found).max() >= 2**53:  # too long for a float to tell apart
             return read_classes(reader, table, position, literal=True)
     elif kind == "boolean":

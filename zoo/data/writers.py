@@ -74,7 +74,9 @@ def _write_cell(sheet: Any, row: int, position: int, value: Any, formats: dict[t
     moment = next((form for kind, form in formats.items() if isinstance(value, kind)), None)
     if isinstance(value, bool):
         sheet.write_boolean(row, position, value)
-    elif isinstance(value, float | int | Decimal) and abs(value) < (math.inf if isinstance(value, float) else 1e15):
+    elif isinstance(value, float | int | Decimal) and abs(float(value)) < (
+        math.inf if isinstance(value, float) else 1e15
+    ):
         sheet.write_number(row, position, value)
     elif moment and getattr(value, "year", 1900) >= 1900:
         sheet.write_datetime(row, position, value, moment)
