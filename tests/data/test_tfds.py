@@ -46,7 +46,7 @@ def local_sets(tmp_path_factory):
             )
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TFDS_DATA_DIR", str(tmp_path_factory.mktemp("tfds")))
+        patch.setattr(tfds.core.constants, "DATA_DIR", str(tmp_path_factory.mktemp("tfds")))
         patch.setattr("tensorflow_datasets.core.utils.gcs_utils._is_gcs_disabled", True)
         ZooImages().download_and_prepare()
         yield

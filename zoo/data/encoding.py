@@ -17,7 +17,7 @@ from zoo.data.schema import Schema
 from zoo.data.table import Table, fold
 from zoo.errors import ZooError, suggest
 
-_BLOCK = 4096
+_BLOCK = 8192
 
 
 def encode(data: pd.DataFrame | np.ndarray, schema: Schema, options: ReadOptions = DEFAULT_OPTIONS) -> np.ndarray:
@@ -82,7 +82,8 @@ def stack(columns: Sequence[np.ndarray]) -> np.ndarray:
     matrix = np.empty((len(columns[0]), len(columns)))
 
     def copy(start: int) -> None:
-        matrix[start : start + _BLOCK] = np.array([values[start : start + _BLOCK] for values in columns]).T
+        for position, values in enumerate(columns):
+            matrix[start : start + _BLOCK, position] = values[start : start + _BLOCK]
 
     if len(matrix) <= _BLOCK:
         copy(0)
