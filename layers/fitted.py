@@ -26,7 +26,7 @@ class Fitted(keras.layers.Layer):
     def constant(self, value: Any) -> Any:
         """A tensor in the layer's precision, of an argument (given by name) or of any array."""
         array = self.value(value) if isinstance(value, str) else value
-        return keras.ops.convert_to_tensor(np.asarray(array, self.compute_dtype))
+        return keras.ops.convert_to_tensor(np.asarray(array, self.compute_dtype), self.compute_dtype)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), **{name: value.tolist() for name, value in self._arguments.items()}}

@@ -138,7 +138,7 @@ def _check_workers(request: dict[str, Any], resumed: Path | None) -> None:
         raise ZooError("The workers differ in recipe, data, seed or settings. Give each the same command and data.")
     stored = [resumed / "card.json", *sorted(checkpoint_folder(resumed).glob("stage-*"))] if resumed else []
     if not devices.workers_agree({path.name: zlib.crc32(path.read_bytes()) for path in stored if path.exists()}):
-        raise ZooError("The workers see different checkpoints. Put --out on a shared disk, or copy the chief's to each.")
+        raise ZooError("The workers see different checkpoints. Put --out on a shared disk, or copy the chief's.")
 
 
 def _check_parent(parent: Model, recipe: str, given: Mapping[str, Any], resolved: Any) -> None:

@@ -23,8 +23,8 @@ class Backend:
         try:
             self._mesh = Mesh(jax.local_devices(backend=device), (_AXIS,))
         except RuntimeError as error:
-            extra = {"gpu": "jax-cuda", "tpu": "tpu"}.get(device, "jax")
-            raise ZooError(f"JAX sees no {device.upper()}. Install the `{extra}` extra, or change --device.") from error
+            advice = "Install its build for one, check JAX_PLATFORMS, or change --device."
+            raise ZooError(f"JAX sees no {device.upper()}. {advice}") from error
         keras.config.set_x64_mode("explicit_x64")  # or float64 would quietly become float32
         self.kind, self.count = device, self._mesh.size
         self.description = f"JAX, {self.count} {device.upper()}{'s' * (self.count > 1)}"
