@@ -1,0 +1,88 @@
+import gc
+import weakref
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests.engines.problems import (
+    INTERACTION,
+    LOSSES,
+    PARALLEL,
+    TOEPLITZ,
+    assert_close,
+    automatic,
+    draw,
+    member_results,
+)
+from zoo.engines import choose_engine, keras_engine, keras_programs
+from zoo.engines.base import Ball
+from zoo.networks import ParallelNetwork
+from zoo.risks import SQUARED
+
+
+@pytest.fixture
+def engine(monkeypatch):
+    monkeypatch.setitem(keras_engine.TILE_NUMBERS, "cpu", 1)  # several tiles, the last of them padded
+    return choose_engine("keras", "cpu")
+
+
+@pytest.mark.parametrize(
+    ("network", "dtype", "name"), [(PARALLEL, "float64", "logistic"), (TOEPLITZ, "float32", "softmax")]
+)
+def test_tiles_add_up_to_the_whole_model(engine, network, dtype, name):
+    weights, rows = draw(network, 37, dtype, LOSSES[name])
+    outputs, gradient = automatic(network, weights, rows, LOSSES[name])
+    assert_close(engine.outputs(network, weights, rows.x), outputs, dtype)
+    assert_close(engine.objective(network, rows, LOSSES[name]).gradient(weights), gradient, dtype)
+    assert engine.outputs(network, weights, rows.x[:0]).shape == (0, network.outputs)
+
+
+def test_contributions_are_the_fused_engines(engine):
+    weights, rows = draw(INTERACTION)
+    expected = choose_engine("fused").contributions(INTERACTION, weights, rows.x)
+    assert_close(engine.contributions(INTERACTION, weights, rows.x), expected)
+
+
+@pytest.mark.parametrize(("steps", "radius"), [(1030, None), (5, 0.05)])
+def test_descent_is_the_fused_engines(engine, steps, radius):
+    start, rows = draw(INTERACTION)
+    arguments = start, np.linspace(0.01, 0.1, steps), radius and Ball(start, radius)
+    expected = choose_engine("fused").objective(INTERACTION, rows, SQUARED).descend(*arguments)
+    assert_close(engine.objective(INTERACTION, rows, SQUARED).descend(*arguments), expected)
+
+
+@pytest.mark.parametrize(("dtype", "name"), [("float64", "squared"), ("float32", "softmax")])
+def test_members_train_alike_in_both_engines(engine, dtype, name):
+    actual, expected = (member_results(e, PARALLEL, dtype, LOSSES[name]) for e in (engine, choose_engine("fused")))
+    assert np.abs(expected[0].ravel() - draw(PARALLEL, 37, dtype, LOSSES[name])[0]).max() > 0.01
+    for ours, theirs in zip(actual, expected, strict=True):
+        assert_close(ours, theirs, dtype)
+
+
+def test_new_objectives_and_chunk_lengths_trace_once_and_without_tf32(engine, monkeypatch):
+    network, traces, outputs = ParallelNetwork(2, 2, (1,)), [], keras_programs.Definition.outputs
+
+    def counted(*arguments):
+        traces.append(tf.config.experimental.tensor_float_32_execution_enabled())
+        return outputs(*arguments)
+
+    monkeypatch.setattr(keras_programs.Definition, "outputs", counted)
+    for count, steps in [(37, 3), (37, 8), (35, 100)]:
+        weights, rows = draw(network, count)
+        choose_engine("keras", "cpu").objective(network, rows, SQUARED).descend(weights, np.full(steps, 0.01))
+    assert traces == [False]
+    assert tf.config.experimental.tensor_float_32_execution_enabled()
+
+
+def test_rows_are_placed_once_and_not_kept_alive(engine, monkeypatch):
+    weights, rows = draw(PARALLEL)
+    placed, shard = [], engine.backend.shard
+    monkeypatch.setattr(engine.backend, "shard", lambda array: placed.append(array.shape) or shard(array))
+    for _ in range(3):
+        engine.outputs(PARALLEL, weights, rows.x)
+    assert len(placed) == 1
+    alive = weakref.ref(rows.x)
+    del rows
+    gc.collect()
+    assert alive() is None

@@ -1,0 +1,28 @@
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.parametrize("backend", ["jax", "torch"])
+def test_the_contract_holds_on_the_other_backends(backend, tmp_path):
+    if not find_spec(backend):
+        pytest.skip(f"{backend} is not installed")
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        Path(__file__).with_name("test_contract.py"),
+    ]
+    variables = os.environ | {"KERAS_BACKEND": backend, "JAX_PLATFORMS": "cpu"}
+    # JAX compiles every small operation: let it do so quickly, and once for both of the contract's processes.
+    variables |= {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1", "XLA_FLAGS": "--xla_backend_optimization_level=0"}
+    variables |= {"JAX_COMPILATION_CACHE_DIR": str(tmp_path), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    result = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=600)
+    assert result.returncode == 0, result.stdout + result.stderr
