@@ -11,7 +11,7 @@ import keras
 from keras import ops
 
 from zoo.layers import Downsampling, FilterBank, InputSubsets, ParallelLogistic, ToeplitzConv, Truncation
-from zoo.layers.filter_bank import COSINES, TAPS, VIEWS, pad_time
+from zoo.layers.filter_bank import COSINES, RAMP, TAPS, VIEWS, pad_time
 from zoo.layers.toeplitz import correlate
 
 
@@ -87,7 +87,7 @@ def _(layer: FilterBank, inputs: Any, outputs: Any, slopes: Any) -> Any:
     for scale, (halvings, dilation) in enumerate(layer.scales):
         own = (part[:, scale * size : (scale + 1) * size] for part in (outputs, slopes))
         pooled = (ops.reshape(part, (-1, layer.streams, layer.stream_features, 1)) for part in own)
-        by_response = _unpool(layer, layer.responses(pyramid, scale), *pooled)
+        by_response = _unpool(layer, scale, layer.responses(pyramid, scale), *pooled)
         by_tap = ops.matmul(ops.transpose(layer.kernel[scale], (0, 2, 1)), by_response)
         positions, reach = by_tap.shape[3], TAPS // 2 * dilation
         padded = sum(pad_time(by_tap[:, :, j], j * dilation, 2 * reach - j * dilation) for j in range(TAPS))
@@ -103,14 +103,14 @@ def _(layer: FilterBank, inputs: Any, outputs: Any, slopes: Any) -> Any:
     return by_input + slopes[:, len(layer.scales) * size :] if layer.keep_samples else by_input
 
 
-def _unpool(layer: FilterBank, responses: Any, features: Any, slopes: Any) -> Any:
+def _unpool(layer: FilterBank, scale: int, responses: Any, features: Any, slopes: Any) -> Any:
     """From the slopes of one scale's `features (batch, streams, features, 1)` to those of its responses."""
 
     def where(condition: Any) -> Any:
         return ops.cast(condition, slopes.dtype)
 
     peaks, roots, positions = COSINES * layer.filters, (COSINES + 1) * layer.filters, responses.shape[3]
-    first, second = ops.split(layer.ramps(responses), 2, axis=2)
+    first, second = ops.split(ops.relu6(responses), 2, axis=2)
     pairs = ops.minimum(first, second)
     by_four = slopes[:, :, roots:] / features[:, :, roots:] * (0.5 / positions)
     by_left = by_four * where(ops.less_equal(pairs[:, :, :-1], pairs[:, :, 1:]))
@@ -119,8 +119,8 @@ def _unpool(layer: FilterBank, responses: Any, features: Any, slopes: Any) -> An
     )
     by_first = by_pair * where(ops.less_equal(first, second))
     by_means = ops.reshape(slopes[:, :, :peaks], (-1, layer.streams, layer.filters, COSINES))
-    by_ramp = ops.matmul(by_means, ops.transpose(layer.windows(positions)))
+    by_ramp = ops.matmul(by_means, ops.transpose(layer.windows(scale, positions)))
     by_ramp += ops.concatenate([by_first, by_pair - by_first], axis=2)
     highest = where(ops.greater_equal(responses, ops.max(responses, axis=3, keepdims=True)))
     by_peak = slopes[:, :, peaks:roots] / ops.sum(highest, axis=3, keepdims=True)
-    return by_ramp * where(ops.greater(responses * (1 - responses), 0)) + by_peak * highest
+    return by_ramp * where(ops.greater(responses * (RAMP - responses), 0)) + by_peak * highest

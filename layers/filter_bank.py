@@ -13,8 +13,9 @@ Shape = tuple[Any, ...]
 
 VIEWS = 3
 TAPS = 9
-COSINES = 4
-ROOT_OFFSET = 0.005
+COSINES = 3
+RAMP = 6
+ROOT_OFFSET = 0.03
 """Added under the square root, whose slope at 0 would otherwise be infinite."""
 
 
@@ -29,11 +30,12 @@ class FilterBank(keras.layers.Layer):
     The bank looks at three views of a signal: the signal itself, its differences, and their sizes. A scale (h, δ)
     halves the views h times, each time convolving with (1, 2, 1)/4 and downsampling by 2. It then mixes the channels
     of each view into streams. Each stream goes through K filters of nine taps, δ apart, with zeros beyond the ends:
-    z = Tx + b with T Toeplitz. The ramp of z is a = relu(z) - relu(z - 1). A stream's features are, in this order:
+    z = Tx + b with T Toeplitz. The ramp of z is a = relu(z) - relu(z - 6). A stream's features are, in this order:
 
-    - for each filter, the means of a·cos(πjt) for j = 0 … 3, where t runs from 0 to 1: how often it fires, and where;
+    - for each filter, the means of a·cos(πjt), where t runs from 0 to 1: how often it fires, and where. At scale
+      number s, j is 0, 1 + (s mod 3) and 4 + (3s mod 7), so that the scales between them resolve ten frequencies;
     - for each filter, the largest z;
-    - for k below K/2 - 1, √(0.005 + the mean of the least ramp among filters k, k + 1, K/2 + k and K/2 + k + 1):
+    - for k below K/2 - 1, √(0.03 + the mean of the least ramp among filters k, k + 1, K/2 + k and K/2 + k + 1):
       how often four filters fire together.
 
     Weights: `mixing (scales, 3, mixtures, channels)`, `kernel (scales, 3·mixtures, K, 9)` and
@@ -53,7 +55,7 @@ class FilterBank(keras.layers.Layer):
         channels: int = 1,
         mixtures: int = 1,
         keep_samples: bool = False,
-        kernel_initializer: Any = "random_normal",
+        kernel_initializer: Any = "random_uniform",  # JAX fails to draw float64 normal numbers under Keras
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -86,7 +88,7 @@ class FilterBank(keras.layers.Layer):
 
     def call(self, inputs: Any) -> Any:
         pyramid = self.pyramid(inputs)
-        pooled = [self._pool(self.responses(pyramid, scale)) for scale in range(len(self.scales))]
+        pooled = [self._pool(self.responses(pyramid, scale), scale) for scale in range(len(self.scales))]
         return ops.concatenate([*pooled, inputs] if self.keep_samples else pooled, axis=1)
 
     def pyramid(self, inputs: Any) -> list[Any]:
@@ -110,17 +112,14 @@ class FilterBank(keras.layers.Layer):
         taps = ops.concatenate([self.kernel[scale], ops.expand_dims(self.bias[scale], 2)], axis=2)
         return ops.matmul(taps, ops.concatenate([*shifted, streams * 0 + 1], axis=2))
 
-    def ramps(self, responses: Any) -> Any:
-        return ops.clip(responses, 0.0, 1.0)
+    def windows(self, scale: int, positions: int) -> Any:
+        """`(positions, 3)`: the weight of each position in each of a ramp's means."""
+        angles = np.pi * np.outer(np.arange(positions) + 0.5, [0, 1 + scale % 3, 4 + 3 * scale % 7]) / positions
+        return ops.convert_to_tensor(np.cos(angles) / positions, self.compute_dtype)
 
-    def windows(self, positions: int) -> Any:
-        """`(positions, 4)`: the weight of each position in each of a ramp's means."""
-        angles = np.pi * np.outer(np.arange(positions) + 0.5, np.arange(COSINES)) / positions
-        return ops.convert_to_tensor((np.cos(angles) / positions).astype(self.compute_dtype))
-
-    def _pool(self, responses: Any) -> Any:
-        positions, ramps = responses.shape[3], self.ramps(responses)
-        means = ops.matmul(ops.reshape(ramps, (-1, positions)), self.windows(positions))
+    def _pool(self, responses: Any, scale: int) -> Any:
+        positions, ramps = responses.shape[3], ops.relu6(responses)
+        means = ops.matmul(ops.reshape(ramps, (-1, positions)), self.windows(scale, positions))
         pairs = ops.minimum(*ops.split(ramps, 2, axis=2))
         together = ops.sum(ops.minimum(pairs[:, :, :-1], pairs[:, :, 1:]), axis=3) * (1 / positions)
         features = [

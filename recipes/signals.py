@@ -20,15 +20,14 @@ from zoo.training.problem import Fit, Link, Problem
 from zoo.training.read_out import fit_read_out
 from zoo.training.trainer import Trainer
 
-_FILTERS = 2304
-_MANY_ROWS = 8000
-_FILTERS_FOR_MANY_ROWS = 1152  # the solve is cubic in the lesser of rows and features
+_FILTERS = 4608
+_FEW_ROWS = 1600
 _FEWEST_SIGNALS = 20
 
 _DEPARTURES = (
     "The paper's CNN chains single filters. Here thousands stand side by side, dilated, after fixed downsamplings.",
     "The filters also see the signal's differences and their sizes, and mixtures of its channels.",
-    "Each filter has one bias and a ramp, relu(z) - relu(z - 1), and is pooled over time by means and a maximum.",
+    "Each filter has one bias and a ramp, relu(z) - relu(z - 6), and is pooled over time by means and a maximum.",
     "The least of four ramps is pooled too, by the square root of its mean. A short signal's samples are features too.",
     "The filters are random and are not trained. The linear read-out is ridge regression, and is not truncated.",
     "None of the paper's bounds applies.",
@@ -51,7 +50,8 @@ def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
         network, filters = bank.without_read_out(problem.start.network, problem.start.weights)
     else:
         length, *axes = problem.schema.shape or (problem.inputs,)
-        count = settings.effort * (_FILTERS if len(rows) <= _MANY_ROWS else _FILTERS_FOR_MANY_ROWS)
+        # Fewer filters for many rows, since the solve is cubic in the lesser of rows and features.
+        count = settings.effort * _FILTERS * float(np.clip(math.sqrt(_FEW_ROWS / len(rows)), 1 / 3, 1))
         network = bank.layout(length, math.prod(axes), count)
         filters = bank.draw(network, rows.x, trainer.random("filters"))
 

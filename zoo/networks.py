@@ -150,7 +150,7 @@ class BankNetwork:
 
     @property
     def stream_features(self) -> int:
-        return 5 * self.filters + self.filters // 2 - 1
+        return 4 * self.filters + self.filters // 2 - 1
 
     @property
     def features(self) -> int:

@@ -52,13 +52,13 @@ def draw(bank: BankNetwork, x: np.ndarray, random: np.random.Generator) -> np.nd
         # Tied responses, as on a flat stretch, would make the ramp a step, and rounding would decide its side.
         least = 0.02 * responses.std(axis=2) + 1e-3 * np.abs(streams).mean(axis=(1, 2))[:, None]
         rise = np.maximum(high - low, np.where(least > 0, least, 1))
-        kernel[scale], bias[scale] = taps / rise[..., None], 0.5 - (low + high) / (2 * rise)
+        kernel[scale], bias[scale] = 6 * taps / rise[..., None], 3 - 3 * (low + high) / rise
     return weights
 
 
 def describe_features(bank: BankNetwork) -> tuple[np.ndarray, np.ndarray]:
     """For each feature, the view that it comes from, and its kind as an index into `KINDS`."""
-    stream = [0, 1, 1, 1] * bank.filters + [2] * bank.filters + [3] * (bank.filters // 2 - 1)
+    stream = [0, 1, 1] * bank.filters + [2] * bank.filters + [3] * (bank.filters // 2 - 1)
     kinds = np.tile(stream, len(bank.scales) * bank.streams)
     views = np.tile(np.repeat(np.arange(3), bank.mixtures * len(stream)), len(bank.scales))
     samples = (0, bank.inputs * bank.keep_samples)
@@ -86,5 +86,5 @@ def _taps(shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
     each = (*shape[:-1], 1)
     taps = random.standard_normal(shape)
     taps = np.where(random.random(each) < 0.25, taps.cumsum(axis=-1), taps)
-    used = np.abs(np.arange(9) - 4) <= random.choice([1, 2, 3, 4, 4, 4], each)
+    used = np.abs(np.arange(9) - 4) <= random.choice([1, 2, 3, 4, 4, 4, 4, 4], each)
     return used * (taps - taps.mean(axis=-1, keepdims=True, where=used) * (random.random(each) < 0.85))

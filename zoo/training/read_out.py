@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from zoo.engines.base import Rows
+from zoo.engines.fused.threads import share_out
 from zoo.memory import require_memory
 from zoo.networks import BankNetwork
 from zoo.training import ridge
@@ -94,7 +95,11 @@ def fit_read_out(
     emphasis = _blend(features[:_EMPHASIS_ROWS] * scale, groups, emphases, losses) if tune else emphases[0]
     scale *= np.sqrt(emphasis[groups])
     features *= scale
-    penalty = float(penalties[losses(features[sample] @ features[sample].T).argmin() if len(penalties) > 1 else 0])
+    if len(penalties) > 1:
+        gram = features[sample] @ features[sample].T
+        with ridge.one_thread():
+            penalties = penalties[losses(gram).argsort(kind="stable")]
+    penalty = float(penalties[0])
 
     def add(state: _Progress) -> _Progress:
         part = slice(state.done, state.done + chunk)
@@ -130,7 +135,7 @@ def _standard_scale(centred: np.ndarray, groups: np.ndarray) -> np.ndarray:
     scale = np.empty_like(deviations)
     for group in np.unique(groups):
         own = deviations[groups == group]
-        scale[groups == group] = 1 / ((own + 0.1 * np.median(own) + 1e-3) * np.sqrt(len(own)))
+        scale[groups == group] = 1 / ((own + 0.1 * np.median(own) + 0.005) * np.sqrt(len(own)))
     return scale
 
 
@@ -141,7 +146,16 @@ def _blend(
 
     On a few dozen rows the single best emphasis is mostly luck.
     """
-    blocks = (features[:, groups == group] for group in range(emphases.shape[1]))
-    grams = np.array([block @ block.T for block in blocks], np.float64)
-    best = np.array([losses(np.tensordot(emphasis, grams, 1)).min() for emphasis in emphases]) + 1e-12
+    grams, best = np.empty((emphases.shape[1], len(features), len(features))), np.empty(len(emphases))
+
+    def multiply(group: int, worker: int) -> None:
+        block = features.compress(groups == group, axis=1)
+        grams[group] = block @ block.T
+
+    def judge(i: int, worker: int) -> None:
+        best[i] = losses(np.tensordot(emphases[i], grams, 1)).min() + 1e-12
+
+    with ridge.one_thread():
+        share_out(multiply, len(grams))
+        share_out(judge, len(emphases))
     return np.average(emphases, axis=0, weights=(best.min() / best) ** (2 * np.sqrt(len(features))))

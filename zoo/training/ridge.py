@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
+from threadpoolctl import threadpool_limits
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,11 @@ class Solution:
     kernel: np.ndarray
     bias: np.ndarray
     left_out: np.ndarray
+
+
+def one_thread() -> threadpool_limits:
+    """For `leave_one_out`. An eigendecomposition gains little from threads, and on a busy machine they stall it."""
+    return threadpool_limits(1, "blas")
 
 
 def leave_one_out(gram: np.ndarray, y: np.ndarray, weights: np.ndarray, penalties: np.ndarray) -> np.ndarray:

@@ -9,15 +9,15 @@ from zoo.networks import BankNetwork
 
 _SHARD_NUMBERS = 50_000
 _MOST_TILES = 8
-_ROOT_OFFSET = 0.005
+_ROOT_OFFSET = 0.03
 
 
 def outputs(network: BankNetwork, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
     mixing, taps, bias, *read_out = network.split(np.require(weights, x.dtype, "CW"))
     width = VECTOR_BYTES // x.itemsize
     size = width * int(np.clip(_SHARD_NUMBERS // (width * network.inputs), 1, _MOST_TILES))
-    lengths = {halvings: -(-network.length // 2**halvings) for halvings, _ in network.scales}
-    windows = {halvings: _windows(length).astype(x.dtype) for halvings, length in lengths.items()}
+    lengths = [-(-network.length // 2**halvings) for halvings, _ in network.scales]
+    windows = [_windows(scale, length).astype(x.dtype) for scale, length in enumerate(lengths)]
     results = np.empty((len(x), network.outputs), x.dtype)
 
     def shard(number: int, worker: int) -> None:
@@ -28,7 +28,7 @@ def outputs(network: BankNetwork, weights: np.ndarray, x: np.ndarray) -> np.ndar
         scratch = np.zeros((3, network.length, width), x.dtype)
         for scale, (halvings, dilation) in enumerate(network.scales):
             streams = network.padded_streams(pyramid[halvings], mixing[scale], dilation)
-            _pool(streams, taps[scale], bias[scale], dilation, windows[halvings], scratch, pooled[scale])
+            _pool(streams, taps[scale], bias[scale], dilation, windows[scale], scratch, pooled[scale])
         together = pooled[:, :, :, 1 - network.filters // 2 :]
         together[:] = np.sqrt(together + _ROOT_OFFSET)
         features = pooled.transpose(1, 4, 0, 2, 3).reshape(len(tiles) * width, -1)[: len(rows)]
@@ -39,8 +39,9 @@ def outputs(network: BankNetwork, weights: np.ndarray, x: np.ndarray) -> np.ndar
     return results
 
 
-def _windows(positions: int) -> np.ndarray:
-    return np.cos(np.pi * np.outer(np.arange(positions) + 0.5, np.arange(4)) / positions) / positions
+def _windows(scale: int, positions: int) -> np.ndarray:
+    frequencies = [0, 1 + scale % 3, 4 + 3 * scale % 7]
+    return np.cos(np.pi * np.outer(np.arange(positions) + 0.5, frequencies) / positions) / positions
 
 
 @part
@@ -59,19 +60,19 @@ def _filter(
     means: Pointer,
     peak: Pointer,
 ) -> None:
-    """One filter along one stream: its ramps, their four means, and its largest response."""
+    """One filter along one stream: its ramps, their three means, and its largest response."""
     width, window, offset = lanes(stream), address(windows), spread(bias, 0)
-    a = b = c = d = zeros(stream)
-    largest, one = a - np.inf, a + 1.0
+    a = b = c = zeros(stream)
+    largest, top = a - np.inf, a + 6.0
     for t in range(len(windows)):
         z = offset
         for j in range(9):
             z = z + spread(taps, j) * load(stream, t * width + j * step)
-        largest, ramp = at_least(z, largest), _at_most(at_least(z, 0.0), one)
+        largest, ramp = at_least(z, largest), _at_most(at_least(z, 0.0), top)
         store(ramps, t * width, ramp)
-        a, b = a + ramp * spread(window, 4 * t), b + ramp * spread(window, 4 * t + 1)
-        c, d = c + ramp * spread(window, 4 * t + 2), d + ramp * spread(window, 4 * t + 3)
-    for n, value in enumerate((a, b, c, d)):
+        a, b = a + ramp * spread(window, 3 * t), b + ramp * spread(window, 3 * t + 1)
+        c = c + ramp * spread(window, 3 * t + 2)
+    for n, value in enumerate((a, b, c)):
         store(means, n * width, value)
     store(peak, 0, largest)
 
@@ -98,7 +99,7 @@ def _pool(
                 k = pair + half * (filters // 2)
                 _filter(
                     stream, dilation * width, at(address(taps), 9 * (start + k)), at(address(bias), start + k), windows,
-                    second if half else first, at(features, 4 * k * width), at(features, (4 * filters + k) * width),
+                    second if half else first, at(features, 3 * k * width), at(features, (3 * filters + k) * width),
                 )  # fmt: skip
             together = zeros(first)
             for t in range(positions):
@@ -106,4 +107,4 @@ def _pool(
                 together = together + _at_most(both, load(previous, t * width))
                 store(previous, t * width, both)
             if pair:
-                store(features, (5 * filters + pair - 1) * width, together / positions)
+                store(features, (4 * filters + pair - 1) * width, together / positions)

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from keras import ops
+from scipy.linalg import toeplitz
+
+from zoo.layers import FilterBank
+
+
+def convolution_matrix(taps, dilation, length):
+    """The Toeplitz matrix whose row i has tap j in column i + (j - middle)·dilation."""
+    diagonals = {(j - len(taps) // 2) * dilation: tap for j, tap in enumerate(taps)}
+    return toeplitz([diagonals.get(-i, 0) for i in range(length)], [diagonals.get(i, 0) for i in range(length)])
+
+
+def stated_features(signal, scales, mixing, kernel, bias):
+    """One `signal (length, channels)`, one filter at a time."""
+    differences = np.vstack([0 * signal[:1], signal[1:] - signal[:-1]])
+    features = []
+    for s, (halvings, dilation) in enumerate(scales):
+        views = [signal, differences, abs(differences)]
+        for _ in range(halvings):
+            views = [(convolution_matrix([0.25, 0.5, 0.25], 1, len(view)) @ view)[::2] for view in views]
+        streams = [view @ mixture for view, mixtures in zip(views, mixing[s], strict=True) for mixture in mixtures]
+        for stream, filters, biases in zip(streams, kernel[s], bias[s], strict=True):
+            z = (
+                np.array([convolution_matrix(taps, dilation, len(stream)) @ stream for taps in filters])
+                + biases[:, None]
+            )
+            a, half = np.maximum(z, 0) - np.maximum(z - 6, 0), len(z) // 2
+            t = (np.arange(len(stream)) + 0.5) / len(stream)
+            features += [np.mean(ramp * np.cos(np.pi * j * t)) for ramp in a for j in (0, 1 + s % 3, 4 + 3 * s % 7)]
+            features += list(z.max(axis=1))
+            fours = [a[[k, k + 1, half + k, half + k + 1]] for k in range(half - 1)]
+            features += [np.sqrt(0.03 + four.min(axis=0).mean()) for four in fours]
+    return features
+
+
+@pytest.mark.parametrize(("length", "channels", "mixtures"), [(1, 1, 1), (2, 1, 1), (21, 3, 2), (32, 1, 1)])
+def test_it_is_toeplitz_matrices_and_pooling(length, channels, mixtures):
+    scales, random = [(0, 1), (0, 3), (1, 2), (2, 1)], np.random.default_rng(0)
+    layer = FilterBank(scales, 6, channels, mixtures, keep_samples=True)
+    layer.build((None, length * channels))
+    mixing, kernel, bias = (random.normal(size=weight.shape) for weight in layer.weights)
+    layer.set_weights([mixing, 2 * kernel, bias + 3])
+    x = random.normal(size=(2, length * channels))
+    expected = [[*stated_features(row.reshape(length, -1), scales, mixing, 2 * kernel, bias + 3), *row] for row in x]
+    np.testing.assert_allclose(ops.convert_to_numpy(layer(x)), expected, atol=3e-5)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "word"),
+    [(([], 4), "scales"), (([(0, 0)], 4), "scales"), (([(0, 1)], 5), "filters"), (([(0, 1)], 4, 3), "channels")],
+)
+def test_a_bad_argument_is_named(arguments, word):
+    with pytest.raises(ValueError, match=word):
+        FilterBank(*arguments).build((None, 10))
