@@ -1,4 +1,4 @@
-"""Update rules. They use arithmetic operators only, so each engine applies these very functions to its own arrays."""
+"""Update rules. They are pure functions of arrays, and each engine applies these very functions to its own arrays."""
 
 from typing import Any
 
@@ -17,16 +17,18 @@ def project(weights: Any, centre: Any, radius: Any, ops: Any) -> Any:
     return centre + away * (radius / ops.maximum(ops.sqrt(ops.sum(away * away)), radius))
 
 
-def adam_step(weight: Any, mean: Any, square: Any, gradient: Any, step: Any, shrink: Any, constants: Any) -> Any:
-    """One Adam step with decoupled decay: the new weight and its two running moments.
-
-    `step` includes the correction for the moments' start at zero. `constants` is `ADAM` in the weights' precision.
-    """
-    forget_mean, forget_square, floor, half = constants
-    gradient = gradient + floor * floor  # a moment that decays to zero would become a slow, denormal number
+def adam_direction(mean: Any, square: Any, gradient: Any, constants: Any, ops: Any) -> Any:
+    """Adam's direction of ascent, and its two new running moments. `constants` is `ADAM` in the weights' precision."""
+    forget_mean, forget_square, floor, tiny = constants
+    gradient = gradient + tiny  # a moment that decays to zero would become a slow, denormal number
     mean = mean + forget_mean * (gradient - mean)
     square = square + forget_square * (gradient * gradient - square)
-    return weight - shrink * weight - step * mean / (square**half + floor), mean, square
+    return mean / (ops.sqrt(square) + floor), mean, square
 
 
-ADAM = (1 - MOMENTUM, 1 - SQUARE_MOMENTUM, 1e-8, 0.5)
+def decayed_step(weight: Any, direction: Any, step: Any, shrink: Any) -> Any:
+    """A step with decoupled weight decay."""
+    return weight - shrink * weight - step * direction
+
+
+ADAM = (1 - MOMENTUM, 1 - SQUARE_MOMENTUM, 1e-10, 1e-16)

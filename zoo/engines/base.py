@@ -3,7 +3,8 @@
 Everything that crosses the seam is a NumPy array. The precision of the rows is the precision of the work.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -53,6 +54,9 @@ class Members:
 
     Member m predicts `offset[m]` plus its block's output. A step of size λ moves weight j by about
     `λ·rate[m, j]`, and shrinks it by the share `λ·decay[m, j]`.
+
+    Adam sees the gradient times `rate`. Where layer l has an orthogonal matrix Q = `bases[l][m]`, Adam works in
+    that basis: it sees QᵀG for the layer's `(fan_in + 1, fan_out)` gradient G, and its direction D is used as QD.
     """
 
     weights: np.ndarray  # (M, block), like the next four
@@ -62,6 +66,7 @@ class Members:
     decay: np.ndarray
     offset: np.ndarray  # (M, outputs)
     jitter: np.ndarray  # (M, inputs): the deviation of the noise added to each input
+    bases: Mapping[int, np.ndarray] = field(default_factory=dict)  # each (M, fan_in + 1, fan_in + 1)
 
 
 @dataclass(frozen=True)
@@ -97,7 +102,7 @@ class Engine(Protocol):
     def train_members(
         self, network: ParallelNetwork, rows: Rows, loss: Loss, members: Members, batches: Batches
     ) -> None:
-        """Run the chunk of `adam_step`s, and write the new weights and moments into `members`' own arrays."""
+        """Run the chunk of Adam steps, and write the new weights and moments into `members`' own arrays."""
         ...
 
     def member_outputs(

@@ -90,12 +90,15 @@ def member_forward(backend: Backend, network: ParallelNetwork, dtype: str) -> Fu
 
 
 @_kept
-def member_training(backend: Backend, network: ParallelNetwork, dtype: str, loss: Loss) -> Function:
+def member_training(
+    backend: Backend, network: ParallelNetwork, dtype: str, loss: Loss, turned: tuple[int, ...]
+) -> Function:
     """The new weights and moments of `Members` after `Batches`. Members share nothing, so the devices divide them."""
     definition = Definition(network, dtype)
 
     def train(own: Any, shared: Any) -> Any:
-        *start, rate, decay, offset, jitter, rows = own
+        start, (rate, decay, offset, jitter, rows, *matrices) = own[:3], own[3:]
+        bases = dict(zip(turned, matrices, strict=True))
         x, y, row_weights, noise, positions, steps, shrinks, noise_starts, count, constants = shared
         batch, rows = positions.shape[1], ops.transpose(rows)
 
@@ -109,8 +112,10 @@ def member_training(backend: Backend, network: ParallelNetwork, dtype: str, loss
                 return ops.sum(_take(row_weights, chosen) * losses) / batch
 
             weights, mean, square = state
-            slope, sizes = backend.gradient(risk, weights), (steps[s] * rate, shrinks[s] * decay)
-            return updates.adam_step(weights, mean, square, slope, *sizes, ops.unstack(constants))
+            slope = _turn(network, rate * backend.gradient(risk, weights), bases, "mij,mio->mjo")
+            direction, mean, square = updates.adam_direction(mean, square, slope, ops.unstack(constants), ops)
+            direction = _turn(network, direction, bases, "mij,mjo->mio")
+            return updates.decayed_step(weights, direction, steps[s] * rate, shrinks[s] * decay), mean, square
 
         return ops.stack(ops.fori_loop(0, count, step, tuple(start)), axis=1)
 
@@ -137,6 +142,12 @@ def _members(definition: Definition, weights: Any, x: Any) -> Any:
     """The outputs `(rows, M, outputs)` of tanh-form blocks, each on its own inputs `(rows, M, d)`."""
     logistic, offsets = definition.network.from_tanh(weights, ops)  # type: ignore[union-attr]
     return definition.contributions(logistic, x) + offsets
+
+
+def _turn(network: ParallelNetwork, blocks: Any, bases: dict[int, Any], equation: str) -> Any:
+    parts = network.split(blocks, ops)
+    parts = [ops.einsum(equation, bases[i], part) if i in bases else part for i, part in enumerate(parts)]
+    return ops.concatenate([ops.reshape(part, (-1, part.shape[1] * part.shape[2])) for part in parts], axis=1)
 
 
 def _take(array: Any, rows: Any) -> Any:

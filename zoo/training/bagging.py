@@ -10,18 +10,22 @@ from zoo.engines.base import Batches, Members, Rows
 from zoo.networks import ParallelNetwork, Trained
 from zoo.risks import Loss
 from zoo.training.trainer import Trainer
+from zoo.training.whitening import into_bases, out_of_bases
 
 _CHECK_ROWS = 8192
+_BASIS_ROWS = 384
 _NOISE = 1 << 16
+_CHUNK_STEPS = 1500
 
 
 @dataclass(frozen=True)
 class Course:
-    """`steps` Adam steps on batches of `batch` rows, in `checks` chunks with a look at the out-of-bag rows after each."""
+    """`steps` Adam steps on batches of `batch` rows, in at least `chunks` parts, with a check after each."""
 
     steps: int
     batch: int
-    checks: int = 16
+    chunks: int
+    whiten: bool = False
 
     def step_sizes(self, steps: np.ndarray) -> np.ndarray:
         """A short linear warm-up to 1, then a straight line down to 0."""
@@ -30,110 +34,130 @@ class Course:
 
 
 @dataclass(frozen=True)
-class BagState:
-    weights: np.ndarray
-    mean: np.ndarray
-    square: np.ndarray
-    best: np.ndarray
-    best_outputs: np.ndarray
-    best_risks: np.ndarray
-    risks: np.ndarray  # (chunks so far, M)
+class Bag:
+    """Subnetworks at their start. Member m trains on the rows `inside[m]`, and is checked on `outside[m]`."""
+
+    network: ParallelNetwork
+    members: Members
+    inside: list[np.ndarray]
+    outside: list[np.ndarray]
 
 
 @dataclass(frozen=True)
 class Member:
-    """A trained subnetwork in its tanh form, with its `outputs` on its out-of-bag `rows`."""
+    """A trained subnetwork in its tanh form, with its `outputs` on its out-of-bag `rows`, and its say in the mean."""
 
+    network: ParallelNetwork
     weights: np.ndarray
     offset: np.ndarray
     rows: np.ndarray
     outputs: np.ndarray
-    risks: np.ndarray
+    share: float = 1.0
+
+    def scaled(self, factor: float) -> "Member":
+        weights = self.weights.copy()
+        self.network.split(weights)[-1][:] *= factor
+        return replace(self, weights=weights, offset=factor * self.offset, outputs=factor * self.outputs)
 
 
-def train_bag(
-    trainer: Trainer,
-    label: str,
-    network: ParallelNetwork,
-    rows: Rows,
-    loss: Loss,
-    members: Members,
-    outside: list[np.ndarray],
-    course: Course,
-    groups: np.ndarray | None,
-) -> list[Member]:
-    """Train member m on every row but `outside[m]`.
+@dataclass(frozen=True)
+class Bagged:
+    """The members after the last step, and at the check where their mean out-of-bag risk was lowest.
 
-    Members with the same number in `groups` stop together, where their out-of-bag risk is lowest: one member's few
-    rows alone would choose by noise. Without groups, all run to the end.
+    They stop together, because one member's few rows alone would choose by noise.
     """
-    random, dtype = trainer.random(label), rows.x.dtype
-    everything = np.arange(len(rows), dtype=np.int32)
-    inside = _stack([random.permutation(np.delete(everything, own)) for own in outside])
-    outside = [own if len(own) <= _CHECK_ROWS else random.permutation(own)[:_CHECK_ROWS] for own in outside]
-    checked = _stack(outside)
-    check_weights = rows.weights[checked] * (
-        np.arange(checked.shape[1]) < np.array([len(own) for own in outside])[:, None]
-    )
-    check_y, noise = rows.y[checked], random.standard_normal(_NOISE + network.inputs * course.batch, dtype)
-    batch = min(course.batch, inside.shape[1])
-    edges = np.unique(np.linspace(0, course.steps, course.checks + 1).astype(int))
 
-    def advance(state: BagState) -> BagState:
-        chunk = len(state.risks)
-        steps, random = np.arange(edges[chunk], edges[chunk + 1]), trainer.random(label, chunk)
+    last: list[Member]
+    stopped: list[Member]
+    history: list[dict[str, float]]
+
+
+@dataclass(frozen=True)
+class _State:
+    weights: np.ndarray
+    mean: np.ndarray
+    square: np.ndarray
+    outputs: np.ndarray
+    best: np.ndarray
+    best_outputs: np.ndarray
+    history: list[dict[str, float]]
+
+
+def sides(
+    folds: np.ndarray, own: list[int], random: np.random.Generator, most: int = _CHECK_ROWS
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """The rows inside and outside the bag of members that each leave out one fold. A large fold is sampled."""
+    inside = [random.permutation(np.flatnonzero(folds != fold).astype(np.int32)) for fold in own]
+    outside = [np.flatnonzero(folds == fold) for fold in own]
+    return inside, [rows[:: math.ceil(len(rows) / most) or 1] for rows in outside]
+
+
+def train_bag(trainer: Trainer, label: str, bag: Bag, rows: Rows, loss: Loss, course: Course) -> Bagged:
+    network, members, inside, outside = bag.network, bag.members, _stack(bag.inside), _stack(bag.outside)
+    real = np.arange(outside.shape[1]) < np.array([len(own) for own in bag.outside])[:, None]
+    check_y, check_weights = rows.y[outside], rows.weights[outside] * real
+    batch = min(course.batch, inside.shape[1])
+    noise = trainer.random(label).standard_normal(_NOISE + network.inputs * batch, rows.x.dtype)
+    edges = np.unique(np.linspace(0, course.steps, max(course.chunks, course.steps // _CHUNK_STEPS) + 1).astype(int))
+
+    def check(weights: np.ndarray, step: int) -> tuple[np.ndarray, dict[str, float]]:
+        outputs = trainer.engine.member_outputs(network, weights, rows.x, outside) + members.offset[:, None]
+        known = check_weights.any()
+        return outputs, {
+            "step": step,
+            **({"validation_risk": loss.risk(check_y, outputs, check_weights)} if known else {}),
+        }
+
+    def advance(state: _State) -> _State:
+        chunk = len(state.history)
+        steps, random = np.arange(edges[chunk - 1], edges[chunk]), trainer.random(label, chunk)
         passes = math.ceil(len(steps) * batch / inside.shape[1])
-        order = np.concatenate([random.permutation(inside.shape[1]) for _ in range(passes)]).astype(np.int32)
-        corrections = np.sqrt(1 - updates.SQUARE_MOMENTUM ** (steps + 1)) / (1 - updates.MOMENTUM ** (steps + 1))
+        order = random.permuted(np.tile(np.arange(inside.shape[1], dtype=np.int32), (passes, 1)), axis=1).ravel()
         positions, starts = order[: len(steps) * batch].reshape(-1, batch), random.integers(_NOISE, size=len(steps))
+        corrections = np.sqrt(1 - updates.SQUARE_MOMENTUM ** (steps + 1)) / (1 - updates.MOMENTUM ** (steps + 1))
         moved = replace(members, weights=state.weights.copy(), mean=state.mean.copy(), square=state.square.copy())
+        if course.whiten:
+            moved = into_bases(network, moved, rows.x[inside[:, order[-_BASIS_ROWS:]]])
         batches = Batches(inside, positions, course.step_sizes(steps), corrections, noise, starts)
         trainer.engine.train_members(network, rows, loss, moved, batches)
+        out_of_bases(network, moved)
 
-        outputs, risks = check(moved.weights)
-        better = np.isfinite(moved.weights).all(axis=1)
-        if groups is not None:
-            better &= (np.bincount(groups, risks) <= np.bincount(groups, state.best_risks))[groups]
-        return BagState(
-            moved.weights,
-            moved.mean,
-            moved.square,
-            np.where(better[:, None], moved.weights, state.best),
-            np.where(better[:, None, None], outputs, state.best_outputs),
-            np.where(better, risks, state.best_risks),
-            np.vstack([state.risks, risks]),
-        )
+        outputs, line = check(moved.weights, int(edges[chunk]))
+        risks = [each.get("validation_risk", 0.0) for each in (*state.history, line)]
+        best = (moved.weights, outputs) if risks[-1] <= min(risks[:-1]) else (state.best, state.best_outputs)
+        return _State(moved.weights, moved.mean, moved.square, outputs, *best, [*state.history, line])
 
-    def check(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        outputs = trainer.engine.member_outputs(network, weights, rows.x, checked) + members.offset[:, None]
-        with np.errstate(all="ignore"):
-            total = (loss.rows(check_y, outputs) * check_weights).sum(axis=1, dtype=np.float64)
-        return outputs, total / np.maximum(check_weights.sum(axis=1), 1e-30)
+    def collect(weights: np.ndarray, outputs: np.ndarray) -> list[Member]:
+        parts = zip(weights, members.offset, bag.outside, outputs, strict=True)
+        return [Member(network, block, offset, own, values[: len(own)]) for block, offset, own, values in parts]
 
-    start = members.weights
-    state = BagState(start, members.mean, members.square, start, *check(start), np.zeros((0, len(start))))
-    state = trainer.run(label, state, advance, lambda state: len(state.risks) / (len(edges) - 1))
-    return [
-        Member(state.best[m], members.offset[m], own, state.best_outputs[m, : len(own)], state.risks[:, m])
-        for m, own in enumerate(outside)
-    ]
+    outputs, line = check(members.weights, 0)
+    state = _State(members.weights, members.mean, members.square, outputs, members.weights, outputs, [line])
+    state = trainer.run(label, state, advance, lambda state: len(state.history) / len(edges))
+    return Bagged(collect(state.weights, state.outputs), collect(state.best, state.best_outputs), state.history)
 
 
-def out_of_bag(members: list[Member], shares: np.ndarray, num_rows: int) -> np.ndarray:
-    """For each row, the weighted mean output of the members that never saw it; NaN if there is none."""
-    sums, totals = np.zeros((num_rows, members[0].outputs.shape[1])), np.zeros((num_rows, 1))
-    for member, share in zip(members, shares, strict=True):
-        sums[member.rows] += share * member.outputs
-        totals[member.rows] += share
-    return sums / np.where(totals > 0, totals, np.nan)
+def out_of_bag(members: list[Member], num_rows: int) -> np.ndarray:
+    """For each row, the mean output of the members that never saw it; NaN if there is none."""
+    sums, counts = np.zeros((num_rows, members[0].outputs.shape[1])), np.zeros((num_rows, 1))
+    for member in members:
+        sums[member.rows] += member.share * member.outputs
+        counts[member.rows] += member.share
+    return sums / np.where(counts > 0, counts, np.nan)
 
 
-def combine(network: ParallelNetwork, members: list[Member], shares: np.ndarray) -> Trained:
-    """One parallel logistic network that computes the sum of the members' outputs, each times its share."""
-    network = replace(network, num_subnetworks=len(members))
-    weights, offsets = network.from_tanh(np.array([member.weights for member in members], np.float64))
-    network.split(weights)[-1][:] *= shares[:, None, None]
-    offset = shares @ (offsets + [member.offset for member in members])
+def combine(members: list[Member]) -> Trained:
+    """One parallel logistic network for the mean of the members. Narrower ones get neurons that nothing reads."""
+    widths = tuple(np.max([member.network.widths for member in members], axis=0).tolist())
+    network = replace(members[0].network, num_subnetworks=len(members), widths=widths)
+    blocks, shares = np.zeros((len(members), network.block)), np.array([member.share for member in members])
+    for k, member in enumerate(members):
+        *layers, outer = zip(network.split(blocks[k]), member.network.split(member.weights), strict=True)
+        for (wide,), (own,) in layers:
+            wide[: len(own) - 1, : own.shape[1]], wide[-1, : own.shape[1]] = own[:-1], own[-1]
+        outer[0][:] = outer[1] * member.share / shares.sum()
+    weights, offsets = network.from_tanh(blocks)
+    offset = offsets.sum(axis=0) + np.average([member.offset for member in members], axis=0, weights=shares)
     dtype = members[0].weights.dtype
     return Trained(network, weights.ravel().astype(dtype), offset=offset.astype(dtype))
 

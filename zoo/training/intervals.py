@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from zoo.engines.base import Members, Rows
 from zoo.networks import ParallelNetwork, Trained
 from zoo.risks import Loss
-from zoo.training.bagging import Course, combine, out_of_bag, train_bag
+from zoo.training.bagging import Bag, Course, combine, out_of_bag, sides, train_bag
 from zoo.training.trainer import Trainer
 
 _LEAST_ROWS = 50
@@ -74,11 +74,10 @@ def _fit_spread(
         weights, zeros, zeros, rate, decay, np.zeros((_FOLDS, targets), dtype), np.zeros((_FOLDS, x.shape[1]), dtype)
     )
 
-    outside = np.array_split(random.permutation(len(x)), _FOLDS)
-    course = Course(steps=int(np.clip(len(x) // 4, 300, 3000)), batch=64, checks=12)
-    bag = train_bag(trainer, "Intervals", network, sample, _SPREAD, members, outside, course, np.zeros(_FOLDS, int))
-    shares = np.full(_FOLDS, 1 / _FOLDS)
-    logarithms = out_of_bag(bag, shares, len(x))
+    bag = Bag(network, members, *sides(random.permutation(len(x)) % _FOLDS, list(range(_FOLDS)), random, most=len(x)))
+    course = Course(steps=int(np.clip(len(x) // 4, 300, 3000)), batch=64, chunks=12)
+    stopped = train_bag(trainer, "Intervals", bag, sample, _SPREAD, course).stopped
+    logarithms = out_of_bag(stopped, len(x))
     if not logarithms.any():  # no member did better than one width for all rows
         return None, np.ones_like(errors)
-    return combine(network, bag, shares), np.exp(logarithms)
+    return combine(stopped), np.exp(logarithms)

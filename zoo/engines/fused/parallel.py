@@ -8,7 +8,8 @@ from zoo import updates
 from zoo.engines.fused.simd import address, at, kernel, lanes, load, part, power_of_two, spread, store
 from zoo.engines.fused.tiles import Pointer, add_line_sums, add_products, gather, multiply, to_slopes
 
-_adam_step = part(updates.adam_step)
+_adam_direction = part(updates.adam_direction)
+_decayed_step = part(updates.decayed_step)
 _LOG2_E = math.log2(math.e)
 
 
@@ -142,9 +143,30 @@ def sweep(
                 add_line_sums(above, outs, at(address(gradient), place + ins * outs), span, stride)
 
 
+@part
+def _turn(block: Pointer, sizes: np.ndarray, turned: np.ndarray, basis: Pointer, back: bool, room: np.ndarray) -> None:
+    """Replace each turned layer's matrix G by QᵀG, or going `back` by QG. The first line of `room` is zero."""
+    zero, stride, width = address(room), room.shape[1], lanes(block)
+    for layer in range(len(turned)):
+        ins, outs = sizes[layer] + 1, sizes[layer + 1]
+        if turned[layer]:
+            source, result = at(zero, stride), at(zero, (1 + ins) * stride)
+            for i in range(ins):
+                for o in range(outs):
+                    source[i * stride + o] = block[i * outs + o]
+            span, steps = (outs + 2 * width - 1) // (2 * width) * (2 * width), ((1, ins) if back else (ins, 1))
+            multiply(basis, steps[0], steps[1], ins, ins, zero, np.intp(0), source, result, span, stride)
+            for i in range(ins):
+                for o in range(outs):
+                    block[i * outs + o] = result[i * stride + o]
+            basis = at(basis, ins * ins)
+        block = at(block, ins * outs)
+
+
 @kernel
 def run_member(
     state: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    turning: tuple[np.ndarray, np.ndarray, np.ndarray],
     sizes: np.ndarray,
     subsets: np.ndarray,
     offset: np.ndarray,
@@ -164,19 +186,26 @@ def run_member(
     results: np.ndarray,
     gradient: np.ndarray,
 ) -> None:
-    """One Adam step on each line of `batches` for one member, whose `state` is five arrays of shape `(1, block)`."""
+    """One Adam step on each line of `batches` for one member, whose `state` is five arrays of shape `(1, block)`.
+
+    `turning` says which layers have a basis, and holds those bases end to end, and room for `_turn` to work in.
+    """
     weights, mean, square, rate, decay = state
-    tanh = len(batches) > 0  # always true, but not a literal, so the compiled `sweep` serves here too
+    turned, bases, room = turning
+    yes, no = len(batches) > 0, len(batches) < 0  # literals would make Numba compile more copies of the callees
     for s in range(len(batches)):
         rows, draws, step, shrink = batches[s], noise[noise_starts[s] :], steps[s], shrinks[s]
         sweep(
-            weights, sizes, subsets, tanh, offset, x, y, row_weights, rows, loss, jitter, draws, scratch, tile, results,
+            weights, sizes, subsets, yes, offset, x, y, row_weights, rows, loss, jitter, draws, scratch, tile, results,
             gradient,
         )  # fmt: skip
         for j in range(weights.shape[1]):
-            weights[0, j], mean[0, j], square[0, j] = _adam_step(
-                weights[0, j], mean[0, j], square[0, j], gradient[0, j], step * rate[0, j], shrink * decay[0, j],
-                constants,
-            )  # fmt: skip
+            gradient[0, j] *= rate[0, j]
+        _turn(address(gradient), sizes, turned, address(bases), no, room)
         for j in range(weights.shape[1]):
+            moved = _adam_direction(mean[0, j], square[0, j], gradient[0, j], constants, np)
+            gradient[0, j], mean[0, j], square[0, j] = moved
+        _turn(address(gradient), sizes, turned, address(bases), yes, room)
+        for j in range(weights.shape[1]):
+            weights[0, j] = _decayed_step(weights[0, j], gradient[0, j], step * rate[0, j], shrink * decay[0, j])
             gradient[0, j] = 0.0

@@ -1,0 +1,80 @@
+"""Distilling an ensemble into one small subnetwork, which learns the ensemble's answers on many made-up rows."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from zoo.engines.base import Rows
+from zoo.networks import Trained
+from zoo.risks import SQUARED
+from zoo.training import backprop
+from zoo.training.bagging import Bag, Course, Member, combine, out_of_bag, sides, train_bag
+from zoo.training.ensemble import Ensemble
+from zoo.training.styles import Style, start_members
+
+WIDTHS = (48, 32, 16)
+
+_STUDENT = Style("student", thresholds=0.75, slopes=(1, 30), rate=0.015, decay=0.002, whiten=True, focus=0.5)
+_LESSON_NUMBERS = 8_000_000
+_CALIBRATION_ROWS = 1000
+
+
+def distil(
+    ensemble: Ensemble, members: list[Member], checked: np.ndarray
+) -> tuple[Trained, np.ndarray, dict[str, Any]]:
+    """The small network, out-of-bag outputs to calibrate it on, and what it cost.
+
+    Its teacher has seen every row. So understudies are distilled alongside it, each from the members and the rows
+    outside one fold, and answer for that fold.
+    """
+    trainer, problem, plan, rows = ensemble.trainer, ensemble.problem, ensemble.plan, ensemble.problem.rows
+    wanted = math.ceil(_CALIBRATION_ROWS * plan.num_folds / len(rows)) | 1
+    folds = [-2, *range(min(wanted, plan.num_folds, len(members)))]  # no row is in the first student's fold
+    inside, outside = sides(ensemble.folds, folds, trainer.random("rows"))
+    count = min(int(np.clip(10 * len(rows), 20_000, 200_000)), _LESSON_NUMBERS // problem.inputs)
+    xs, ys = [rows.x], [rows.y]
+    for fold, own in zip(folds, inside, strict=True):
+        teacher = combine(members if fold < 0 else members[fold :: plan.num_folds])
+        xs.append(_made_up_rows(rows.x[own[:count]], count, trainer.random("lessons", fold + 2)))
+        ys.append(trainer.engine.outputs(teacher.network, teacher.weights, xs[-1]) + teacher.offset)
+    lessons = Rows(np.concatenate(xs), np.concatenate(ys), np.ones(sum(map(len, xs)), rows.x.dtype))
+    inside = [len(rows) + count * i + np.arange(count) for i in range(len(folds))]
+
+    widths = tuple(max(width, problem.outputs) for width in WIDTHS)
+    network = replace(ensemble.network, widths=(*widths, problem.outputs))
+    sample = rows.thinned(512).x
+    relevance = np.mean([backprop.relevance(m.network, m.weights, sample) for m in members], axis=0)
+    students = start_members(_STUDENT, network, problem, np.tile(relevance, (len(folds), 1)), trainer.random("student"))
+    if not problem.regression:  # calibration may have stretched the scores beyond a head's usual reach
+        network.split(students.weights)[-1][:] *= max(1, float(np.abs(ys[1]).max()) / 8)
+    course = Course(math.ceil(4 * plan.steps), 256, 16, whiten=True)
+    student, *understudies = train_bag(
+        trainer, "Distilling", Bag(network, students, inside, outside), lessons, SQUARED, course
+    ).last
+
+    cost: dict[str, Any] = {"weights_before": combine(members).weights.size}
+    text = f"Distilled {cost['weights_before']:,} weights into {network.block:,}."
+    if understudies:
+        before, checked = checked, out_of_bag(understudies, len(rows))
+        known = np.flatnonzero(~np.isnan(checked[:, 0]))
+        large, small = (
+            ensemble.loss.risk(rows.y[known], each[known], rows.weights[known]) for each in (before, checked)
+        )
+        cost["error_ratio"] = ((small + 1e-30) / (large + 1e-30)) ** (0.5 if problem.regression else 1)
+        error = "RMSE" if problem.regression else "log loss"
+        text += f" On {len(known):,} validation rows, that changed the {error} by {cost['error_ratio'] - 1:+.1%}."
+    trainer.notice(text)
+    return combine([student]), checked, cost
+
+
+def _made_up_rows(x: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    """Real rows, and rows moved part of the way to a near neighbour, with a few of another row's values mixed in."""
+    own = np.resize(np.arange(len(x)), count)
+    rows, others = x[own], random.integers(len(x), size=(8, count))
+    distances = np.array([np.square(x[other] - rows).sum(axis=1) for other in others])
+    neighbours = x[others[distances.argmin(axis=0), np.arange(count)]]
+    shares = random.random((count, 1)) ** 2 * (random.random((count, 1)) < 0.5)
+    swapped = random.random(rows.shape) < 0.3 * (random.random((count, 1)) < 0.4)
+    return np.where(swapped, neighbours, rows + shares * (neighbours - rows)).astype(x.dtype)

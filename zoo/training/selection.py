@@ -1,0 +1,58 @@
+"""How many subnetworks of each kind make the best ensemble, judged on the out-of-bag rows of a short trial."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from zoo.engines.base import Rows
+from zoo.risks import Loss
+
+_RESAMPLES = 12
+_PICKS = 8
+
+
+def tempered(rows: Rows, outputs: np.ndarray, loss: Loss) -> Rows:
+    """The rows, with less weight on the few that every candidate gets badly wrong, or they alone would decide."""
+    typical = np.median(loss.rows(rows.y, outputs), axis=0) + 1e-30
+    return replace(rows, weights=rows.weights * np.minimum(1, np.quantile(typical, 0.98) / typical))
+
+
+def averaging_gain(outputs: np.ndarray, twin: np.ndarray, rows: Rows, loss: Loss) -> float:
+    """How much lower the risk of many such members would be than that of one.
+
+    `twin` answers for the first of the rows, from members with the same data and other random numbers. Averaging two
+    removes half of their variance. The estimate is rough, so it errs on the low side.
+    """
+    own, first = rows.take(np.arange(len(twin))), outputs[: len(twin)]
+    alone = (loss.risk(own.y, first, own.weights) + loss.risk(own.y, twin, own.weights)) / 2
+    gain = 2 * (alone - loss.risk(own.y, (first + twin) / 2, own.weights))
+    return min(gain, min(gain / (alone + 1e-30), 0.5) * loss.risk(rows.y, outputs, rows.weights))
+
+
+def ensemble_shares(
+    outputs: np.ndarray, gains: np.ndarray, rows: Rows, loss: Loss, size: int, random: np.random.Generator
+) -> np.ndarray:
+    """Each candidate's share of an ensemble of `size`, from one member's `outputs (candidates, rows, outputs)` each.
+
+    Candidates are added greedily, with replacement. The shares are averaged over random weightings of the rows,
+    so that a lead which a few rows explain does not take all.
+    """
+    shares, each = np.zeros(len(outputs)), np.eye(len(outputs))
+    for _ in range(_RESAMPLES):
+        weights = rows.weights * random.exponential(size=len(rows))
+        counts, total = np.zeros(len(outputs)), np.zeros_like(outputs[0])
+        for picks in range(1, _PICKS + 1):
+            mixes = (counts + each) / picks
+            risks = np.average(loss.rows(rows.y, (total + outputs) / picks), axis=1, weights=weights)
+            best = np.argmin(risks - mixes**2 @ gains + mixes @ gains / size)
+            counts[best], total = counts[best] + 1, total + outputs[best]
+        shares += counts
+    return shares / shares.sum()
+
+
+def apportion(shares: np.ndarray, size: int) -> np.ndarray:
+    """Whole numbers that sum to `size`, by D'Hondt's rule, which gives a small share nothing."""
+    counts = np.zeros(len(shares), int)
+    for _ in range(size):
+        counts[np.argmax(shares / (counts + 1))] += 1
+    return counts
