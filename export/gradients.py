@@ -90,7 +90,10 @@ def _(layer: FilterBank, inputs: Any, outputs: Any, slopes: Any) -> Any:
         by_response = _unpool(layer, scale, layer.responses(pyramid, scale), *pooled)
         by_tap = ops.matmul(ops.transpose(layer.kernel[scale], (0, 2, 1)), by_response)
         positions, reach = by_tap.shape[3], TAPS // 2 * dilation
-        padded = sum(pad_time(by_tap[:, :, j], j * dilation, 2 * reach - j * dilation) for j in range(TAPS))
+        # Lines read back shorter than they were written: that moves tap j along by j·δ, in few operations.
+        full = positions + 2 * reach
+        flat = ops.reshape(pad_time(by_tap, 0, 2 * reach + dilation), (-1, TAPS * (full + dilation)))
+        padded = ops.sum(ops.reshape(flat[:, : TAPS * full], (-1, TAPS, full)), axis=1)
         by_stream = ops.reshape(padded[..., reach:-reach], (-1, VIEWS, layer.mixtures, positions))
         levels[halvings] += ops.matmul(ops.transpose(layer.mixing[scale], (0, 2, 1)), by_stream)
     for i in range(len(levels) - 1, 0, -1):

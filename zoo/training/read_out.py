@@ -27,7 +27,7 @@ _PENALTIES = 10 ** np.arange(-3, 3.1, 0.5)
 _CLASS_PENALTIES = _PENALTIES[:9]
 """Any larger leaves the commonest class alone. Calibration is what allows for a weak signal."""
 _UNTUNED_PENALTY = 0.1
-_EMPHASIS_ROWS = 512
+_EMPHASIS_ROWS = 400
 _PENALTY_ROWS = (1024, 3000)
 _CHECKED_ROWS = 4000
 _CHUNK_ROWS = 4096

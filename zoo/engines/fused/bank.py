@@ -13,7 +13,7 @@ _ROOT_OFFSET = 0.03
 
 
 def outputs(network: BankNetwork, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
-    mixing, taps, bias, *read_out = network.split(np.require(weights, x.dtype, "CW"))
+    mixing, taps, bias, *read_out = network.split(np.array(weights, x.dtype))
     width = VECTOR_BYTES // x.itemsize
     size = width * int(np.clip(_SHARD_NUMBERS // (width * network.inputs), 1, _MOST_TILES))
     lengths = [-(-network.length // 2**halvings) for halvings, _ in network.scales]
