@@ -3,8 +3,8 @@
     python benchmarks/gpu.py [--device gpu|tpu|cpu] [--steps N] [--rows N]
 
 It needs no data. `fit` is timed twice: as it is usually called, with one full batch to an epoch, and tuned, with all
-the steps in one XLA call. Each time is the better of two runs, after one that compiles. Both use one device, so show
-the process only one (CUDA_VISIBLE_DEVICES=0) for a like comparison; `fit` keeps the backend's default of TF32.
+the steps in one call, and only that call timed. Each time is the better of two runs, after one that compiles.
+`fit` uses one device, so show the process only one (CUDA_VISIBLE_DEVICES=0). It keeps the backend's default of TF32.
 The exit status is 1 if the engine's weights differ from the fused CPU engine's.
 """
 
@@ -55,8 +55,17 @@ def fit_seconds(network: Network, start: np.ndarray, rows: Rows, steps: int, tun
     model = to_keras(Trained(network, start))
     options = {"jit_compile": True, "steps_per_execution": steps} if tuned else {}
     model.compile(keras.optimizers.SGD(STEP_SIZE), "mse", **options)
-    x, y = (np.tile(array, (steps if tuned else 1, 1)) for array in (rows.x, rows.y))
-    return seconds(lambda: model.fit(x, y, len(rows), epochs=1 if tuned else steps, shuffle=False, verbose=0))
+    if not tuned:
+        return seconds(lambda: model.fit(rows.x, rows.y, len(rows), epochs=steps, shuffle=False, verbose=0))
+    clock: list[float] = []
+
+    def note(*_: Any) -> None:
+        clock.append(time.perf_counter())
+
+    x, y = (np.tile(array, (steps, 1)) for array in (rows.x, rows.y))
+    timer = keras.callbacks.LambdaCallback(on_train_batch_begin=note, on_train_batch_end=note)
+    model.fit(x, y, len(rows), epochs=3, shuffle=False, verbose=0, callbacks=[timer])
+    return float(np.diff(clock)[2::2].min())
 
 
 def compare(engine: Engine, network: Network, count: int, steps: int) -> tuple[list[float], float]:

@@ -15,7 +15,7 @@ from tests.engines.problems import (
     draw,
     member_results,
 )
-from zoo.engines import choose_engine, keras_engine, keras_programs
+from zoo.engines import choose_engine, keras_engine, keras_programs, tensorflow_backend
 from zoo.engines.base import Ball
 from zoo.networks import ParallelNetwork
 from zoo.risks import SQUARED
@@ -73,6 +73,28 @@ def test_new_objectives_and_chunk_lengths_trace_once_and_without_tf32(engine, mo
         choose_engine("keras", "cpu").objective(network, rows, SQUARED).descend(weights, np.full(steps, 0.01))
     assert traces == [False]
     assert tf.config.experimental.tensor_float_32_execution_enabled()
+
+
+def test_xla_compiles_no_argument_in_as_a_constant(monkeypatch):
+    """It would then compile again for every chunk. Such an argument is missing from the program's parameters."""
+    checked, graph = [], tensorflow_backend._graph
+
+    def checking(function, xla):
+        def call(*arguments):
+            text = compiled.experimental_get_compiler_ir(*arguments)("hlo")
+            checked.append((text[text.index("ENTRY") :].count(" parameter("), len(tf.nest.flatten(arguments))))
+            return compiled(*arguments)
+
+        compiled = graph(function, xla)
+        return call
+
+    monkeypatch.setattr(tensorflow_backend, "_graph", checking)
+    engine, network = keras_engine.KerasEngine(tensorflow_backend.Backend("cpu")), ParallelNetwork(2, 2, (1,))
+    weights, rows = draw(network)
+    engine.objective(network, rows, SQUARED).descend(weights, np.ones(3), Ball(weights, 1.0))
+    member_results(engine, network, "float64")
+    parameters, arguments = zip(*checked, strict=True)
+    assert parameters == arguments
 
 
 def test_rows_are_placed_once_and_not_kept_alive(engine, monkeypatch):

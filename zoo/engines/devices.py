@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -16,7 +16,7 @@ from zoo.errors import ZooError
 Function = Callable[..., Any]
 
 
-class Backend(Protocol):
+class Backend(Hashable, Protocol):
     """What `keras.ops` lacks: gradients, compilation and several devices.
 
     `summed` and `joined` take a function of one device's part of some `shard`ed arrays and of one `share`d argument.

@@ -104,8 +104,9 @@ def member_training(
 
         def step(s: Any, state: Any) -> Any:
             chosen = _take(rows, positions[s])
-            draws = ops.reshape(ops.slice(noise, [noise_starts[s]], [network.inputs * batch]), (-1, 1, batch))
-            inputs = _take(x, chosen) + jitter * ops.transpose(draws)
+            # Not a slice: TensorFlow would compile its start in as a constant, and so compile for every chunk.
+            draws = _take(noise, noise_starts[s] + ops.arange(network.inputs * batch, dtype="int32"))
+            inputs = _take(x, chosen) + jitter * ops.transpose(ops.reshape(draws, (-1, 1, batch)))
 
             def risk(weights: Any) -> Any:
                 losses = loss.rows(_take(y, chosen), _members(definition, weights, inputs) + offset, ops)
