@@ -1,0 +1,80 @@
+"""Putting the report together."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from zoo.data.dataset import Dataset, Source
+from zoo.describing import column_values
+from zoo.errors import ZooError
+from zoo.files import require_writable, staged
+from zoo.model import Model
+from zoo.predictor import Read, read_options
+from zoo.report import calling, inputs, plots, quality
+from zoo.report.effects import MEASURED_COLUMNS, Probe
+
+
+def write_report(model: Model, path: str | os.PathLike[str], data: Source | None = None, read: Read = None) -> Path:
+    """Write the page. `data` gives labelled rows for importance and response curves, in place of the training rows."""
+    path = Path(path)
+    if path.is_dir() or (path.exists() and path.suffix.lower() not in (".html", ".htm")):
+        raise ZooError(f"{path} exists and is not an HTML file. Choose another path.")
+    require_writable(path)
+    rows = _training_rows(model) if data is None else model.training_rows(data, read_options(read))
+    probe, schema = Probe(model, rows), model.schema
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("zoo.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"figure": _figure, "column_values": column_values}
+    page = environment.get_template("page.html").render(
+        card=model.card,
+        schema=schema,
+        figures=quality.FIGURES,
+        scores=[quality.score_table(schema, scores) for _, scores in sorted(model.card["scores"].items())],
+        checks=_checks(model),
+        risk_curve=plots.training_curve(model.history, ("risk", "validation_risk")),
+        descent_curve=plots.training_curve(model.history, ("gradient_norm", "distance")),
+        sections=inputs.signal_sections(probe) if schema.shape else inputs.table_sections(probe),
+        sample={"rows": len(probe.rows), "kind": "given" if data is not None else "training" if rows else "drawn"},
+        measured=MEASURED_COLUMNS,
+        colours=plots.COLOURS,
+        points=plots.POINTS,
+        example=calling.python_example(schema),
+        matrix=calling.is_matrix(schema),
+    )
+    with staged(path) as draft:
+        draft.write_bytes(page.encode())
+    return path
+
+
+def _training_rows(model: Model) -> Dataset | None:
+    try:
+        return model.training_rows()
+    except ZooError:  # moved, changed or never a file: the page says that it did without them
+        return None
+
+
+def _checks(model: Model) -> dict[str, Any]:
+    """Pictures of the validation rows."""
+    rows = model.validation
+    if not rows:
+        return {}
+    if model.schema.task == "classification":
+        return {
+            "rows": len(rows["actual"]),
+            "confusion": quality.confusion(model.schema, rows["actual"], rows["probabilities"]),
+            "calibration": plots.calibration(*quality.reliability(rows["actual"], rows["probabilities"])),
+        }
+    targets = {}
+    for t, target in enumerate(model.schema.targets[: inputs.TARGETS]):
+        columns = [rows[name][:, t] for name in ("actual", "prediction", "lower", "upper")]
+        targets[target] = plots.predicted_against_actual(*columns), plots.errors(*columns)
+    return {"rows": len(rows["actual"]), "targets": targets}
+
+
+def _figure(value: float | None, digits: int = 4) -> str:
+    if value is None:
+        return "–"
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value:.{digits}g}"

@@ -1,0 +1,57 @@
+"""The report's account of how good a model is, from its card and its validation rows."""
+
+from typing import Any
+
+import numpy as np
+
+from zoo.data.schema import Schema
+
+FIGURES = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "accuracy": "Accuracy",
+    "log_loss": "Log loss",
+    "coverage": "Interval coverage",
+    "width": "Interval width",
+}
+_CLASSES = 12
+_BINS = 10
+
+
+def score_table(schema: Schema, scores: dict[str, Any]) -> dict[str, Any]:
+    """A row for the model and for each baseline, for each target."""
+    models = {"this model": scores, **scores.get("baselines", {})}
+    rows = [
+        {"target": target, "model": name, "figures": each["targets"][target] if "targets" in each else each}
+        for target in schema.targets
+        for name, each in models.items()
+    ]
+    keys = [key for key in FIGURES if any(row["figures"].get(key) is not None for row in rows)]
+    return {"description": scores["description"], "keys": keys, "rows": rows}
+
+
+def confusion(schema: Schema, actual: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
+    """Counts with a row for each actual class. Of many classes, those with the most errors stand for the rest."""
+    predicted, count = probabilities.argmax(axis=1), len(schema.classes)
+    wrong = predicted != actual
+    mistakes = np.bincount(np.concatenate([actual[wrong], predicted[wrong]]), minlength=count)
+    shown = np.sort(np.argsort(-mistakes, kind="stable")[:_CLASSES])
+    place = np.full(count, len(shown))
+    place[shown] = np.arange(len(shown))
+    counts = np.zeros((place.max() + 1,) * 2, int)
+    np.add.at(counts, (place[actual], place[predicted]), 1)
+    others = [f"{count - len(shown):,} others"] * (count > len(shown))
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return {"labels": [*(schema.classes[i] for i in shown), *others], "counts": counts, "shares": shares}
+
+
+def reliability(actual: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean stated probability, the share that came true and the count, in each tenth of [0, 1] that has rows.
+
+    The probability is that of the second of two classes, or else that of the predicted class.
+    """
+    claimed = np.ones_like(actual) if probabilities.shape[1] == 2 else probabilities.argmax(axis=1)
+    stated = probabilities[np.arange(len(actual)), claimed]
+    _, bins, counts = np.unique(np.minimum(stated * _BINS, _BINS - 1).astype(int), False, True, True)
+    return np.bincount(bins, stated) / counts, np.bincount(bins, claimed == actual) / counts, counts
