@@ -59,7 +59,7 @@ def fit_seconds(network: Network, start: np.ndarray, rows: Rows, steps: int, tun
         return seconds(lambda: model.fit(rows.x, rows.y, len(rows), epochs=steps, shuffle=False, verbose=0))
     clock: list[float] = []
 
-    def note(*_: Any) -> None:
+    def note(batch: int, logs: Any) -> None:
         clock.append(time.perf_counter())
 
     x, y = (np.tile(array, (steps, 1)) for array in (rows.x, rows.y))

@@ -22,7 +22,8 @@ def test_the_contract_holds_on_the_other_backends(backend, tmp_path):
     ]
     variables = os.environ | {"KERAS_BACKEND": backend, "JAX_PLATFORMS": "cpu"}
     # JAX compiles every small operation: let it do so quickly, and once for both of the contract's processes.
-    variables |= {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1", "XLA_FLAGS": "--xla_backend_optimization_level=0"}
+    variables["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+    variables["XLA_FLAGS"] = "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false"
     variables |= {"JAX_COMPILATION_CACHE_DIR": str(tmp_path), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
     result = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stdout + result.stderr
