@@ -1,10 +1,13 @@
 """The comparison of an export with its model, on rows drawn from the schema and never from the training data."""
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import tensorflow as tf
 
+from zoo import assembly
 from zoo.data.schema import UNSEEN, Schema
 from zoo.errors import ZooError
 from zoo.export.interface import Interface
@@ -77,19 +80,21 @@ def _close(model: "Model", name: str, actual: np.ndarray, outputs: dict[str, np.
         # By the change over each column's range. A row may sit on a ReLU's corner, where rounding picks the side.
         ranges = [column.high - column.low for column in model.schema.columns if column.kind != "category"]
         largest = np.abs(outputs[name] * ranges).max(axis=(0, 2))[:, None]
-        wrong = ~(np.abs(actual - expected) * ranges <= GRADIENT_TOLERANCE * largest + 1e-300).all(axis=(1, 2))
-        return bool(wrong.sum() <= np.ceil(count / 20) - (count < 2) * count)
+        right = (np.abs(actual - expected) * ranges <= GRADIENT_TOLERANCE * largest + 1e-300).all(axis=(1, 2))
+        corners = 0 if "parallel" in assembly.parts_of(model.keras.get_layer("network")) else math.ceil(count / 20)
+        return bool((~right).sum() <= corners)
     return bool((np.abs(actual - expected) <= TOLERANCE * np.array(model.card["data"]["deviations"])).all())
 
 
 def _automatic_gradient(model: "Model", x: np.ndarray) -> np.ndarray:
-    import tensorflow as tf
+    def of_batch(columns: Any) -> Any:
+        with tf.GradientTape(persistent=True) as tape:
+            tape.watch(columns)
+            targets = tf.unstack(model.keras(columns)["prediction"], axis=1)
+        return tf.stack([tf.convert_to_tensor(tape.gradient(target, columns)) for target in targets], axis=1)
 
-    columns = tf.constant(x)
-    with tf.GradientTape(persistent=True) as tape:
-        tape.watch(columns)
-        targets = tf.unstack(model.keras(columns)["prediction"], axis=1)
-    gradient = np.stack([tf.convert_to_tensor(tape.gradient(target, columns)) for target in targets], axis=1)
+    bank = assembly.bank_of(model.keras.get_layer("network"))
+    gradient = assembly.in_batches(of_batch, x, bank.row_width if bank else assembly.row_width(model.keras))
     numeric = [column.kind != "category" for column in model.schema.columns]
     return np.where(np.isnan(x[:, None]), 0, gradient)[:, :, numeric]
 

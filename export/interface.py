@@ -2,15 +2,17 @@
 
 import keyword
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from zoo.data.schema import UNSEEN, Schema
+from zoo.data.schema import BLANK_TEXTS, UNSEEN, Column, Schema
 
 OUTPUTS = ("prediction", "lower", "upper", "label", "probabilities", "out_of_range", "gradient")
 MATRIX = "features"
+_MOST_RECASED = 1000
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,18 @@ class Interface:
     def numeric_columns(self) -> list[str]:
         return [column.name for column in self.schema.columns if column.kind != "category"]
 
+    def codes(self, column: Column) -> dict[str, float]:
+        """The texts that an export knows in a column: the blanks, and each category, also in other letter cases."""
+        alike = Counter(name.casefold() for name in column.categories)
+        exact = {name: float(code) for code, name in enumerate(column.categories)}
+        cased = {
+            spelling: code
+            for name, code in exact.items()
+            if alike[name.casefold()] == 1 and len(exact) <= _MOST_RECASED
+            for spelling in (name.lower(), name.upper(), name.capitalize())
+        }
+        return cased | dict.fromkeys((*BLANK_TEXTS, *self.schema.habits.blank), np.nan) | exact
+
     def feed(self, x: np.ndarray) -> dict[str, np.ndarray]:
         """The inputs that stand for the rows of a numeric matrix."""
         if not self.names:
@@ -53,7 +67,7 @@ class Interface:
         for name, column, values in zip(self.names, self.schema.columns, x.T, strict=True):
             if column.kind == "category":
                 unseen = "unseen"
-                while unseen in column.categories:
+                while unseen in self.codes(column):
                     unseen += "?"
                 texts = np.array([*column.categories, "", unseen], object)
                 feed[name] = texts[np.nan_to_num(values, nan=UNSEEN - 1).astype(int)]

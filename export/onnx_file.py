@@ -47,8 +47,7 @@ def write(model: "Model", interface: Interface, gradient: bool, manifest: dict[s
     inputs, front, constants = _front(interface, body.input[0].name)
     results, back = [], []
     for name, output in sorted(zip(outputs, body.output, strict=True), key=lambda pair: OUTPUTS.index(pair[0])):
-        kind = output.type.tensor_type
-        shape, element = ["N", *_row_shape(name, interface)], kind.elem_type
+        element = output.type.tensor_type.elem_type
         if name == "label":
             labels = np.array(model.schema.classes)
             constants.append(
@@ -60,7 +59,7 @@ def write(model: "Model", interface: Interface, gradient: bool, manifest: dict[s
             element = constants[-1].data_type
         else:
             back.append(helper.make_node("Identity", [output.name], [name]))
-        results.append(helper.make_tensor_value_info(name, element, shape))
+        results.append(helper.make_tensor_value_info(name, element, ["N", *_row_shape(name, interface)]))
 
     graph = helper.make_graph(
         [*front, *body.node, *back], "descent-zoo", inputs, results, [*constants, *body.initializer]
@@ -110,8 +109,8 @@ def _front(interface: Interface, matrix: str) -> tuple[list[Any], list[Any], lis
         text = column.kind == "category"
         inputs.append(helper.make_tensor_value_info(name, TensorProto.STRING if text else TensorProto.DOUBLE, ["N"]))
         if text:
-            codes = [*map(float, range(len(column.categories))), float("nan")]
-            table = {"keys_strings": [*column.categories, ""], "values_floats": codes, "default_float": UNSEEN}
+            codes = interface.codes(column)
+            table = {"keys_strings": list(codes), "values_floats": list(codes.values()), "default_float": UNSEEN}
             nodes.append(helper.make_node("LabelEncoder", [name], [f"{_INNER}code {i}"], domain="ai.onnx.ml", **table))  # type: ignore[arg-type]
             name = f"{_INNER}number {i}"
             nodes.append(helper.make_node("Cast", nodes[-1].output, [name], to=TensorProto.DOUBLE))

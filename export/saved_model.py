@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import tensorflow as tf
 
-from zoo.data.schema import UNSEEN, Column
+from zoo.data.schema import UNSEEN
 from zoo.export.check import Runner
 from zoo.export.interface import MATRIX, Interface
 from zoo.export.serving import serving_function
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def write(model: "Model", interface: Interface, gradient: bool, manifest: dict[str, Any], path: Path) -> Runner:
     schema, arithmetic = model.schema, serving_function(model.keras, gradient)
     named = dict(zip(interface.names, schema.columns, strict=False))
-    tables = {name: _table(column) for name, column in named.items() if column.kind == "category"}
+    tables = {name: _table(interface.codes(column)) for name, column in named.items() if column.kind == "category"}
 
     def serve(*values: Any) -> dict[str, Any]:
         if named:
@@ -52,6 +52,6 @@ def write(model: "Model", interface: Interface, gradient: bool, manifest: dict[s
     return run
 
 
-def _table(column: Column) -> Any:
-    codes = tf.constant([*range(len(column.categories)), np.nan], tf.float64)
-    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([*column.categories, ""], codes), UNSEEN)
+def _table(codes: dict[str, float]) -> Any:
+    pairs = tf.lookup.KeyValueTensorInitializer(list(codes), tf.constant(list(codes.values()), tf.float64))
+    return tf.lookup.StaticHashTable(pairs, UNSEEN)

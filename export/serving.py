@@ -1,4 +1,4 @@
-"""The TensorFlow function behind both exports: the model's own layers, with the parallel networks laid out for speed."""
+"""The TensorFlow function behind both exports: the model's own layers, with parallel networks laid out for speed."""
 
 from collections.abc import Callable
 from functools import partial

@@ -5,6 +5,7 @@ from zoo.layers.columns import ColumnScaling, RangeExcess
 from zoo.layers.filter_bank import FilterBank
 from zoo.layers.initializers import InputUniform, NearIdentity, SymmetricUniform
 from zoo.layers.parallel import InputSubsets, ParallelDense, ParallelLogistic
+from zoo.layers.raw_model import RawColumnsModel
 from zoo.layers.toeplitz import Downsampling, ToeplitzConv
 from zoo.layers.truncation import Truncation
 
@@ -20,6 +21,7 @@ __all__ = [
     "ParallelDense",
     "ParallelLogistic",
     "RangeExcess",
+    "RawColumnsModel",
     "SymmetricUniform",
     "TargetUnits",
     "ToeplitzConv",

@@ -60,3 +60,8 @@ class Recipe:
     signal: bool = False
     tuned: bool = False
     fixed_task: bool = False
+
+    @property
+    def scaling(self) -> str:
+        """A single-filter net has a bias for each position, but a pooled filter bank must see all positions alike."""
+        return "table" if not self.signal else "signal" if self.tuned else "positions"

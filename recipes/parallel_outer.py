@@ -29,7 +29,7 @@ _UNTUNED_STEPS = 10**7
 @dataclass(frozen=True)
 class Settings(parallel_gd.Settings):
     num_subnetworks: int = setting(400, "K", minimum=1)
-    schedule: Literal["constant", "theorem"] = setting("constant", "the step is 1/curvature, or Theorem 1's")  # type: ignore[assignment]
+    schedule: Literal["constant", "theorem"] = setting("constant", "the step is 1/curvature, or Theorem 1's")
     loss: Literal["least-squares"] = setting("least-squares", "the closed form exists for this loss alone")
     dtype: Literal["float64"] = setting("float64", "large outer weights of opposite sign need float64")
 
@@ -54,7 +54,7 @@ def _descend(trainer: Trainer, sample: Problem, problem: Problem, candidate: Can
     start, tuned = candidate.start, is_tuned(problem, settings.tune)
     assert isinstance(start.network, ParallelNetwork)
     path = OuterPath(trainer, start.network, start.weights, sample.rows)
-    departures, chosen, early_stop = ["Only the outer weights are trained, as Remark 1 allows."], {}, tuned
+    departures, early_stop = ["Only the outer weights are trained, as Remark 1 allows."], tuned
     if settings.schedule == "theorem":
         prescribed = theorem.prescribe(problem, start.network, settings, flow_time=_MOST_STEPS if tuned else None)
         step_size, steps, early_stop = prescribed.step_size, prescribed.steps, tuned and not settings.c6

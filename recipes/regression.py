@@ -73,9 +73,9 @@ def _fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
         members = [member.scaled(0) for member in members]
     trained, checked = combine(members), out_of_bag(members, len(problem.rows))
     departures = [
-        "The architecture is Kohler's, with a wider first layer and a bias; the training is not, and no theorem applies.",
-        "Each subnetwork trains on its own loss and rows, by Adam with weight decay, and the outer layer averages them.",
-        "First-layer neurons may start as thresholds at data values. Nothing is truncated: the output is bounded anyway.",
+        "The architecture is Kohler's, with a wider first layer and a bias. The training is not: no theorem applies.",
+        "Each subnetwork trains on its own loss and rows, by Adam with weight decay; the outer layer averages them.",
+        "First-layer neurons may start as thresholds at data values. Nothing is truncated: the output is bounded.",
     ]
     if problem.outputs > 1:
         departures.append("A subnetwork is read at one neuron for each output, not at its first alone.")

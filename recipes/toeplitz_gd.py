@@ -19,8 +19,9 @@ from zoo.training.problem import Fit, Problem
 from zoo.training.search import Candidate, descend_from_best, training_loss
 from zoo.training.trainer import Trainer
 
-_WORK = 2e11
+_WORK = 5e10
 _SHORT = 128
+_GAINS = [16.0, 3.0]
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Settings(DescentSettings):
     filter_length: tuple[int, ...] | None = setting(None, "s, for all convolutions or a list for each", minimum=1)
     downsampling: tuple[int, ...] | None = setting(None, "m after each convolution, or a list; 1 is none", minimum=1)
     layers: tuple[str, ...] | None = setting(None, "any sequence instead of those three, such as conv8,conv4,down2")
+    gain: float | None = setting(None, "the size of the first layer at the start; auto tries 16 and 3", above=0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -64,35 +66,41 @@ def architecture(length: int, settings: Settings) -> tuple[Stage, ...]:
     return tuple(stages)
 
 
-def random_start(network: ToeplitzNetwork, noise: float, random: np.random.Generator) -> np.ndarray:
-    """Filters near the identity and a first bias of 1, so that the signal reaches the last layer of a deep net.
+def random_start(network: ToeplitzNetwork, gain: float, random: np.random.Generator) -> np.ndarray:
+    """Filters near the identity and a positive first bias, so that the signal reaches the last layer of a deep net.
 
-    The read-out starts at zero, as Kohler's outer weights do.
+    The read-out starts at zero, as Kohler's outer weights do. The first layer is multiplied by `gain`. That makes the
+    read-out learn faster than the filters, whose first steps could otherwise switch off every neuron.
     """
     weights = np.zeros(network.size)
     *convolutions, _, _ = network.split(weights)
     for taps in convolutions[::2]:
-        taps[:] = random.normal(0, noise / math.sqrt(len(taps)), len(taps))
+        taps[:] = random.normal(0, 0.1 / math.sqrt(len(taps)), len(taps))
         taps[len(taps) // 2] += 1
-    for bias in convolutions[1:2]:
-        bias[:] = 1
+    if convolutions:
+        convolutions[0] *= gain
+        convolutions[1][:] = gain
     return weights
 
 
-def candidate(trainer: Trainer, problem: Problem, settings: Settings, length: int, number: int = 0) -> Candidate:
-    network = ToeplitzNetwork(length, architecture(length, settings), problem.outputs)
-    weights = random_start(network, 0.1, trainer.random("start", number)).astype(problem.rows.x.dtype)
-    return Candidate(Trained(network, weights), {})
+def starts(trainer: Trainer, problem: Problem, settings: Settings, length: int) -> list[Candidate]:
+    network, dtype = ToeplitzNetwork(length, architecture(length, settings), problem.outputs), problem.rows.x.dtype
+    # A low gain lets the filters learn more, which pays only where there are rows enough to tell.
+    gains = [settings.gain] if settings.gain else _GAINS if len(problem.validation) >= 30 else _GAINS[:1]
+    return [
+        Candidate(Trained(network, random_start(network, gain, trainer.random("start")).astype(dtype)), {"gain": gain})
+        for gain in gains
+    ]
 
 
 def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
-    return fit_candidates(trainer, problem, settings, [candidate(trainer, problem, settings, problem.inputs)])
+    return fit_candidates(trainer, problem, settings, starts(trainer, problem, settings, problem.inputs))
 
 
 def fit_candidates(trainer: Trainer, problem: Problem, settings: Settings, candidates: list[Candidate]) -> Fit:
     loss = training_loss(problem, settings.loss, settings.bound)
-    starts = [Candidate(problem.start, {})] if problem.start else candidates
-    result = descend_from_best(trainer, problem, starts, loss, settings, _WORK)
+    candidates = [Candidate(problem.start, {})] if problem.start else candidates
+    result = descend_from_best(trainer, problem, candidates, loss, settings, _WORK)
 
     bound = settings.bound or (1.5 * float(np.abs(problem.rows.y).max()) or 1.0 if problem.regression else -loss.low)
     departures = [

@@ -40,8 +40,9 @@ def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
         projection = orthoprojection(problem.inputs, dimension, trainer.random("projection")).astype(
             problem.rows.x.dtype
         )
-        start = toeplitz_gd.candidate(trainer, problem, settings, dimension).start
-        candidates.append(Candidate(replace(start, projection=projection), {"dimension": dimension}))
+        for each in toeplitz_gd.starts(trainer, problem, settings, dimension):
+            start = replace(each.start, projection=projection)
+            candidates.append(Candidate(start, {**each.chosen, "dimension": dimension}))
     result = toeplitz_gd.fit_candidates(trainer, problem, settings, candidates)
     departure = "The random orthoprojection is a fixed first layer; the paper uses it in a proof only."
     return replace(result, departures=[departure, *result.departures])

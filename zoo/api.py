@@ -90,7 +90,7 @@ def train(
         finished = load(folder)
         require_same(finished.card["request"], request, folder)
         return finished
-    checkpoint = folder and Checkpoint(checkpoint_folder(folder), request, resume)
+    checkpoint = Checkpoint(checkpoint_folder(folder), request, resume) if folder else None
 
     given = progress if isinstance(progress, Reporter) else LogReporter()
     with progress_bar() if progress is True else nullcontext(given) as reporter:

@@ -9,7 +9,7 @@ from keras import ops
 
 from zoo.data.schema import Schema
 from zoo.keras_form import from_keras
-from zoo.layers import FilterBank, RangeExcess
+from zoo.layers import FilterBank, RangeExcess, RawColumnsModel
 from zoo.networks import BankNetwork
 
 OUT_OF_RANGE = 0.25
@@ -51,7 +51,7 @@ def _scores(network: Callable[[Any], Any], features: Any) -> Any:
 def assemble(schema: Schema, parts: list[keras.layers.Layer]) -> keras.Model:
     columns = keras.Input((len(schema.columns),), dtype="float64", name="columns")
     named = {part.name: part for part in [*parts, _range_excess(schema)]}
-    return keras.Model(columns, connect(named, columns), name="model")
+    return RawColumnsModel(columns, connect(named, columns), name="model")
 
 
 def parts_of(model: keras.Model) -> dict[str, Any]:

@@ -21,7 +21,7 @@ def column_values(column: Column) -> str:
 
 
 def schema_lines(schema: Schema) -> list[str]:
-    rows = [(column.name, column.kind, column_values(column)) for column in schema.columns]
+    rows: list[tuple[str, str, str]] = [(column.name, column.kind, column_values(column)) for column in schema.columns]
     if schema.shape:
         rows = [(f"{rows[0][0]} … {rows[-1][0]}", "signal", f"shape {' x '.join(map(str, schema.shape))}")]
     rows += [(name, "left out", reason) for name, reason in schema.left_out.items()]
@@ -46,9 +46,10 @@ def score_lines(schema: Schema, scores: dict[str, Any]) -> list[str]:
 
 def summary_lines(card: dict[str, Any], schema: Schema) -> list[str]:
     data = card["data"]
+    work = f"{card['weights']:,} weights in {card['seconds']:.1f} s"
     lines = [
         printable(f"{card['recipe']}: {schema.task} of {', '.join(schema.targets)}, from {data['name']}"),
-        f"Fitted {data['fitted_rows']:,} rows with {card['weights']:,} weights in {card['seconds']:.1f} s ({card['engine']}).",
+        f"Fitted {data['fitted_rows']:,} rows with {work} ({card['engine']}).",
     ]
     for scores in card["scores"].values():
         lines += [f"{scores['description']}:", *score_lines(schema, scores)]

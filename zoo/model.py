@@ -13,7 +13,7 @@ from zoo.data.schema import Schema
 from zoo.predictor import Predictor
 
 if TYPE_CHECKING:
-    import keras
+    from keras import Model as KerasModel
 
 
 class Model(Predictor):
@@ -24,7 +24,7 @@ class Model(Predictor):
 
     def __init__(
         self,
-        build: "Callable[[], keras.Model]",
+        build: "Callable[[], KerasModel]",
         schema: Schema,
         card: dict[str, Any],
         history: list[dict[str, float]],
@@ -36,7 +36,7 @@ class Model(Predictor):
         self.history, self.validation = history, validation
 
     @cached_property
-    def keras(self) -> "keras.Model":
+    def keras(self) -> "KerasModel":
         """The whole model, from the matrix of `encode` to a dict of outputs. It is loaded when first needed."""
         return self._build()
 
@@ -44,16 +44,17 @@ class Model(Predictor):
     def settings(self) -> dict[str, Any]:
         return self.card["settings"]
 
-    def backbone(self, trainable: bool = True) -> "keras.Model":
+    def backbone(self, trainable: bool = True) -> "KerasModel":
         """A copy of the column scaling and the network, to use as a layer: `encode`'s matrix to unscaled outputs."""
         import keras
 
         from zoo.keras_form import from_keras, to_keras
+        from zoo.layers import RawColumnsModel
 
         scaling = self.keras.get_layer("scaling")
         columns = keras.Input(self.keras.input_shape[1:], dtype="float64")
         network = to_keras(from_keras(self.keras.get_layer("network")))
-        model = keras.Model(columns, network(type(scaling).from_config(scaling.get_config())(columns)))
+        model = RawColumnsModel(columns, network(type(scaling).from_config(scaling.get_config())(columns)))
         if not trainable:
             model.trainable = False
         return model

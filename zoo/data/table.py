@@ -55,7 +55,7 @@ class Table:
     def num_inputs(self) -> int:
         return len(self.header) - self.num_targets - self.has_weights
 
-    @property
+    @cached_property
     def named(self) -> bool:
         return any(self.header[: self.num_inputs])
 

@@ -77,4 +77,6 @@ def _checks(model: Model) -> dict[str, Any]:
 def _figure(value: float | None, digits: int = 4) -> str:
     if value is None:
         return "–"
+    if digits > 2 and 0.9995 < value < 1:
+        return f"{value:.7f}"  # an R² that is nearly 1 is not 1
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value:.{digits}g}"

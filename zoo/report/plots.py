@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from zoo.report.effects import Response
 
-COLOURS = ("#2563b0", "#d9730d", "#18917a", "#b0408c", "#6b5fc7", "#8a6d2f", "#d04545", "#52a8d8")
+COLOURS = ("#2563b0", "#d9730d", "#18917a", "#b0408c", "#6b5fc7", "#8a6d2f", "#d04545", "#52a8d8", "#86a617", "#39424e")
 _GREY = "#5b6673"
 POINTS = 400
 _LINES = {
@@ -39,7 +39,7 @@ def training_curve(history: list[dict[str, float]], keys: Sequence[str]) -> str 
     if steps.max() > 8 * np.median(steps) > 0:
         axes.set_xscale("symlog", linthresh=1)
         axes.set_xlim(left=0)
-    if 0 < 30 * values.min() < values.max():
+    if 0 < 100 * values.min() < values.max():
         axes.set_yscale("log")
         axes.yaxis.set_minor_formatter(ticker.NullFormatter())
     axes.legend(frameon=False, fontsize=9, labelcolor=_GREY)

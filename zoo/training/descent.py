@@ -20,6 +20,7 @@ class DescentState:
     weights: np.ndarray
     best: np.ndarray
     direction: np.ndarray
+    least: np.ndarray  # the validation rows' losses where their mean was lowest
     history: list[dict[str, float]] = field(default_factory=list)
     best_line: int = 0
     curvature: float = 0.0
@@ -48,7 +49,7 @@ class Descent:
         self.schedule, self.step_size, self.early_stop = schedule, step_size, early_stop
         start = landscape.start
         direction = trainer.random("curvature").standard_normal(start.size).astype(start.dtype)
-        self.state = DescentState(start, start, direction / norm(direction))
+        self.state = DescentState(start, start, direction / norm(direction), np.zeros(0))
         work = max(_CYCLE_WORK // (len(landscape.rows) * landscape.network.work), 32)
         self._longest = min(_LONGEST_CYCLE, _power_of_two(work))
 
@@ -63,8 +64,8 @@ class Descent:
         def done(state: DescentState) -> float:
             if not state.history:
                 return 0.0
-            stale = self.early_stop and state.step > 4 * state.history[state.best_line]["step"] + 1024
-            return 1.0 if stale or state.failures > _MOST_FAILURES or not steps else state.step / steps
+            spent = state.failures > _MOST_FAILURES or (self.early_stop and _has_nothing_to_gain(state))
+            return 1.0 if spent or not steps else state.step / steps
 
         self.state = self.trainer.run(label, self.state, lambda state: self._advance(state, steps), done)
 
@@ -73,32 +74,40 @@ class Descent:
         if not state.history:
             curvature, direction = landscape.curvature(state.weights, state.direction, 8)
             line = landscape.record(state.weights, landscape.risk(state.weights, landscape.rows), 0, 0.0)
-            return replace(state, history=[line], curvature=curvature, direction=direction)
+            least = landscape.validation_losses(state.weights)
+            return replace(state, history=[line], curvature=curvature, direction=direction, least=least)
 
         last, sizes = state.history[-1], self._step_sizes(state, steps)
         weights = landscape.objective.descend(state.weights, sizes, landscape.ball)
         risk = landscape.risk(weights, landscape.rows) if np.isfinite(weights).all() else math.inf
-        if self.step_size:
-            if not risk <= 1e3 * state.history[0]["risk"] + 1:
-                raise ZooError(
-                    f"Gradient descent diverged within {state.step + len(sizes):,} steps of size {self.step_size:.3g}. "
-                    f"The curvature at the start allows steps below about {2 / state.curvature:.3g}."
-                )
-        elif not risk <= last["risk"] * 1.001 + 1e-9:
-            cautious = {"caution": 1.5 * state.caution, "cycle": max(state.cycle // 2, 8)}
-            return replace(state, failures=state.failures + 1, undone=state.undone + 1, **cautious)  # type: ignore[arg-type]
+        if self.step_size and not risk <= 1e3 * state.history[0]["risk"] + 1:
+            raise ZooError(
+                f"Gradient descent diverged within {state.step + len(sizes):,} steps of size {self.step_size:.3g}. "
+                f"The curvature at the start allows steps below about {2 / state.curvature:.3g}."
+            )
+        sound = bool(self.step_size) or risk <= last["risk"] * 1.001 + 1e-9
+        curvature, direction = state.curvature, state.direction
+        if sound and self.schedule == "chebyshev":
+            curvature, direction = landscape.curvature(weights, direction, 1)
+            sound = curvature > state.curvature / 20  # a collapse means that a long step has switched off the neurons
+        if not sound:
+            caution, cycle = 1.5 * state.caution, max(state.cycle // 2, 8)
+            return replace(state, failures=state.failures + 1, undone=state.undone + 1, caution=caution, cycle=cycle)
 
         line = landscape.record(weights, risk, state.step + len(sizes), last["time"] + float(sizes.sum()))
         state = replace(state, weights=weights, history=[*state.history, line], failures=0)
-        if not self.early_stop or line["validation_risk"] <= state.history[state.best_line]["validation_risk"]:
-            state = replace(state, best=weights, best_line=len(state.history) - 1)
-        state = replace(state, cycle=min(2 * state.cycle, self._longest))
-        if self.schedule == "chebyshev":
-            curvature, direction = landscape.curvature(weights, state.direction, 1)
-            # Outside the squared loss the curvature falls as margins grow, so there the caution may drop below 1.
-            least = 1.0 if landscape.loss.kind == "squared" else 0.01
-            state = replace(state, curvature=curvature, direction=direction, caution=max(0.9 * state.caution, least))
-        return state
+        losses = landscape.validation_losses(weights) if self.early_stop else state.least
+        if not self.early_stop or self._is_no_worse(losses - state.least):
+            least = losses if losses.sum() < state.least.sum() else state.least
+            state = replace(state, best=weights, best_line=len(state.history) - 1, least=least)
+        caution = max(0.9 * state.caution, 1.0) if self.schedule == "chebyshev" else state.caution
+        cycle = min(2 * state.cycle, self._longest)
+        return replace(state, curvature=curvature, direction=direction, caution=caution, cycle=cycle)
+
+    def _is_no_worse(self, rises: np.ndarray) -> bool:
+        """A classifier's loss on a few rows turns up long before its accuracy does, so a rise must be a clear one."""
+        doubt = 0 if self.landscape.loss.kind == "squared" else 2 * rises.std() / math.sqrt(len(rises))
+        return bool(rises.mean() <= doubt)
 
     def _step_sizes(self, state: DescentState, steps: int) -> np.ndarray:
         if self.schedule == "chebyshev":
@@ -108,6 +117,13 @@ class Descent:
         if self.step_size:
             return np.full(count, self.step_size)
         return schedules.constant(count, state.caution * state.curvature)
+
+
+def _has_nothing_to_gain(state: DescentState) -> bool:
+    """Whether the best point lies far behind, or the risk has all but stopped falling."""
+    first, middle, last = (state.history[i]["risk"] for i in (0, len(state.history) // 2, -1))
+    stale = state.step > 4 * state.history[state.best_line]["step"] + 1024
+    return stale or (state.step >= 1024 and middle - last < 0.01 * last + 1e-6 * first)
 
 
 def _power_of_two(count: int) -> int:

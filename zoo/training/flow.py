@@ -77,7 +77,7 @@ def follow_flow(
             gradient = landscape.objective.gradient(weights)
             if not (ball := landscape.ball):
                 return -gradient
-            # The limit of projected steps is not continuous at the ball's surface. This is, with the same resting points.
+            # The limit of projected steps jumps at the ball's surface. This does not, and has the same resting points.
             ahead = updates.project(weights - gradient / curvature, ball.centre, ball.radius, np)
             return (ahead - weights) * curvature
 

@@ -35,6 +35,10 @@ class Landscape:
     def risk(self, weights: np.ndarray, rows: Rows) -> float:
         return self.loss.risk(rows.y, self.engine.outputs(self.network, weights, rows.x), rows.weights)
 
+    def validation_losses(self, weights: np.ndarray) -> np.ndarray:
+        rows = self.validation
+        return rows.weights * self.loss.rows(rows.y, self.engine.outputs(self.network, weights, rows.x).astype(float))
+
     def probe(self, weights: np.ndarray) -> np.ndarray:
         """The outputs on a sample of the rows."""
         return self.engine.outputs(self.network, weights, self._probe.x)

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from zoo.engines.base import Rows
-from zoo.engines.fused.threads import share_out
 from zoo.networks import ParallelNetwork
+from zoo.threads import share_out
 from zoo.training.backprop import layer_inputs, layer_slopes
 from zoo.training.bagging import Member
 from zoo.training.trainer import Trainer

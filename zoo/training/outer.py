@@ -76,7 +76,7 @@ class OuterPath:
             values = subnetwork_values(self._trainer.engine, self._network, self._start, rows.x[block])
             both = np.hstack([values, rows.y[block] - values @ self._outer])
             stacked = np.vstack([state.triangle, both * np.sqrt(rows.weights[block, None] / total)])
-            return _Reduction(np.linalg.qr(stacked, mode="r"), state.rows + len(values))
+            return _Reduction(np.asarray(np.linalg.qr(stacked, mode="r")), state.rows + len(values))
 
         empty = _Reduction(np.zeros((0, sum(self._outer.shape))))
         return self._trainer.run("Outer weights", empty, advance, lambda s: (s.rows + 1) / (len(rows) + 1)).triangle

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from zoo.recipes.base import Recipe
 
 LEAST_ROWS = 4
-INHERITED = ("num_subnetworks", "depth", "width", "filter_length", "downsampling", "layers", "order", "dimension")
-INHERITED += ("c1", "c2", "task", "scale_data")  # type: ignore[assignment]
+INHERITED = ["num_subnetworks", "depth", "width", "filter_length", "downsampling", "layers", "order", "dimension"]
+INHERITED += ["c1", "c2", "gain", "task", "scale_data"]
 """The settings that a continued model keeps."""
 _KEPT_ROWS = 5000
 
@@ -56,7 +56,7 @@ def run(job: Job, with_baseline: bool) -> Model:
     dataset, test, fitted, kept_out = _split(job)
     arguments = None
     if not job.parent:
-        mode = "none" if not settings.scale_data else "signal" if job.recipe.signal else "table"
+        mode = "none" if not settings.scale_data else job.recipe.scaling
         arguments = scaling.column_scaling(dataset.schema, dataset.x, fitted, mode)
         width = sum(len(arguments[name]) for name in ("numeric", "coded", "flagged"))
         size = 2 * len(dataset.x) * width * np.dtype(settings.precision).itemsize

@@ -16,12 +16,17 @@ _LEVELS = (np.arange(200) + 0.5) / 200
 
 
 def column_scaling(schema: Schema, x: np.ndarray, rows: np.ndarray, mode: str) -> dict[str, Any]:
-    """The arguments of `ColumnScaling`. The mode is `none`, `table`, or `signal` for one scale to a channel."""
+    """The arguments of `ColumnScaling`.
+
+    The mode is `none`; `table`, for each column alone; `signal`, with one centre and scale to a channel; or
+    `positions`, with one scale to a channel and a centre for each position.
+    """
     numeric = [i for i, column in enumerate(schema.columns) if column.kind != "category"]
+    sample = x[rows[:: max(1, len(rows) * x.shape[1] // _SAMPLE_NUMBERS)]]
     if mode == "none":
         numbers = {"centre": np.zeros(len(numeric)), "scale": np.ones(len(numeric)), "shift": np.zeros(len(numeric))}
-    elif mode == "signal" and schema.shape:
-        numbers = _by_channel(x[rows[:: max(1, len(rows) * x.shape[1] // _SAMPLE_NUMBERS)]], schema.shape)
+    elif mode != "table" and schema.shape and _is_signal(sample, schema.shape):
+        numbers = _by_channel(x, sample, schema.shape, mode == "positions")
     else:
         centre, bend, scale, shift = np.array([_by_column(x[rows, i]) for i in numeric]).reshape(-1, 4).T
         numbers = {"centre": centre, "scale": scale, "shift": shift}
@@ -71,15 +76,31 @@ def pull_in_strays(y: np.ndarray) -> np.ndarray:
     return y
 
 
-def _by_channel(sample: np.ndarray, shape: tuple[int, ...]) -> dict[str, np.ndarray]:
+def _is_signal(sample: np.ndarray, shape: tuple[int, ...]) -> bool:
+    """Neighbours in a signal have much the same spread. In a table of numbers they have units of their own."""
+    if len(shape) > 1 or shape[0] < 2:
+        return True
+    jumps = np.abs(np.diff(np.log([_standard(values)[1] for values in sample.T[:200]])))
+    return bool(np.median(jumps) < 0.5)
+
+
+def _by_channel(x: np.ndarray, sample: np.ndarray, shape: tuple[int, ...], by_position: bool) -> dict[str, np.ndarray]:
     channels = shape[-1] if len(shape) > 1 else 1
-    centre, scale = np.array([_standard(values) for values in sample.reshape(-1, channels).T]).T
-    positions = sample.shape[1] // channels
-    return {
-        "centre": np.tile(centre, positions),
-        "scale": np.tile(scale, positions),
-        "shift": np.zeros(sample.shape[1]),
-    }
+    values = sample.reshape(len(sample), -1, channels).copy()
+    centre, scale = np.empty((2, *values.shape[1:]))
+    for c, own in enumerate(np.moveaxis(values, 2, 0)):
+        known = own[~np.isnan(own)]
+        low, high = np.quantile(known, [0.001, 0.999]) if known.size else (0, 0)
+        if high > low:  # a stray value must not set the scale
+            np.clip(own, 2 * low - high, 2 * high - low, out=own)
+        mean = _standard(own.ravel())[0]
+        centre[:, c] = np.where(np.isnan(own), mean, own).mean(axis=0) if by_position else mean
+        scale[:, c] = _standard((own - centre[:, c]).ravel())[1]
+    numbers = {"centre": centre.ravel(), "scale": scale.ravel(), "shift": np.zeros(centre.size)}
+    extremes = np.array([np.fmin.reduce(x), np.fmax.reduce(x)])
+    if (np.abs(extremes - numbers["centre"]) * numbers["scale"] > 100).any():
+        numbers |= {"bend": numbers["scale"] / 4, "scale": np.full(centre.size, 4.0)}
+    return numbers
 
 
 def _standard(values: np.ndarray) -> tuple[float, float]:

@@ -95,7 +95,9 @@ def _first_layer(
         # Evenly spaced draws give each number its share of the thresholds.
         shares, neurons = np.cumsum(importance[:numeric]), np.arange(count)
         inputs = np.searchsorted(shares, shares[-1] * (neurons + random.random()) / count).clip(max=numeric - 1)
-        slopes = np.exp(random.uniform(*np.log(style.slopes), count)) * random.choice([-1, 1], count)
+        slopes = np.exp(random.uniform(math.log(style.slopes[0]), math.log(style.slopes[1]), count)) * random.choice(
+            [-1, 1], count
+        )
         kernel[:, :count] = 0
         rate[:numeric, :count] *= style.mixing
         kernel[inputs, neurons], rate[inputs, neurons], decay[inputs, neurons] = slopes, 1, 0

@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from zoo.engines.base import Members
-from zoo.engines.fused.threads import share_out
 from zoo.networks import ParallelNetwork
+from zoo.threads import share_out
 from zoo.training.backprop import layer_inputs
 
 _WIDEST = 160

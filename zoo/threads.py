@@ -10,7 +10,7 @@ import numba
 
 def num_threads() -> int:
     """The cores that this process may use, or `NUMBA_NUM_THREADS`, which joblib sets in its workers."""
-    return int(numba.config.NUMBA_NUM_THREADS)
+    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
 @cache
