@@ -11,6 +11,7 @@ import click
 from zoo import __version__
 from zoo.cli.browsing import list_, show
 from zoo.cli.report import report
+from zoo.cli.study import study
 from zoo.cli.theory import theory
 from zoo.cli.training import train
 from zoo.cli.using import evaluate, export, predict
@@ -49,5 +50,5 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")  # a terminal that lacks a column's letters is no error
 
 
-for _command in (list_, train, predict, evaluate, export, show, report, theory):
+for _command in (list_, train, predict, evaluate, export, show, report, theory, study):
     main.add_command(_command)
