@@ -19,7 +19,7 @@ ROWS = "n, the rows fitted"
 @dataclass(frozen=True)
 class GridSettings:
     sizes: tuple[int, ...] = setting((100, 200, 400, 800, 1600, 3200), ROWS, minimum=8, maximum=10**7)
-    seeds: int = setting(5, "the fits at each size", minimum=1, maximum=10_000)
+    seeds: int = setting(10, "the fits at each size", minimum=1, maximum=10_000)
     first_seed: int = setting(0, "where the seeds start", minimum=0, maximum=2**32)
     smoothness: float = setting(2.0, "p or β of the true function", minimum=0.5, maximum=100)
     test_rows: int = setting(4096, "the points over which an error is integrated", minimum=16, maximum=10**7)

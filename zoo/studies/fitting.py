@@ -44,5 +44,5 @@ def train(recipe: str, problem: Problem, n: int, seed: int, settings: Mapping[st
 
 
 def _stream(n: int, seed: int) -> int:
-    """Samples of different sizes are independent, as the bootstrap takes them to be."""
+    """Samples for different n are independent, as the bootstrap takes them to be."""
     return int(np.random.SeedSequence([seed, n]).generate_state(1)[0])

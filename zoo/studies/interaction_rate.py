@@ -16,7 +16,7 @@ class Settings(GridSettings):
     order: int = setting(1, "d*, the inputs of each term", minimum=1)
     noise: float = setting(0.3, "the deviation of the Gaussian noise", minimum=0)
     num_subnetworks: int = setting(16, "K in all, which parallel-interaction shares among its subsets", minimum=1)
-    steps: int = setting(1024, "the most steps that are tried", minimum=1)
+    steps: int = setting(2048, "the most steps that are tried", minimum=1)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -27,11 +27,11 @@ class Journal:
         self._rows: list[Any] = []
         if not (folder / _REQUEST).is_file():
             self._require_empty()
-        elif not overwrite:
+        elif overwrite:
+            for name in (FITS, PLOT, SUMMARY):
+                (folder / name).unlink(missing_ok=True)
+        else:
             self._resume(request)
-            return
-        for name in (FITS, PLOT, SUMMARY):
-            (folder / name).unlink(missing_ok=True)
         self.write_json(_REQUEST, request)
 
     @property
@@ -61,7 +61,7 @@ class Journal:
             before = dict(json.loads((self._folder / _REQUEST).read_text(encoding="utf-8")))
             same_study = before["study"] == request["study"]
             if same_study and (self._folder / FITS).exists():
-                fits = pd.read_csv(self._folder / FITS, dtype=self._types, float_precision="round_trip")
+                fits = pd.read_csv(self._folder / FITS, dtype=self._types)
                 self._rows = fits[list(self._types)].to_dict("records")
         except (ValueError, KeyError, TypeError) as error:
             raise ZooError(f"The study in {self._folder} is damaged ({error}). Start anew with --overwrite.") from error

@@ -21,10 +21,10 @@ class Settings(GridSettings):
     sizes: tuple[int, ...] = setting((100, 300, 1000, 3000), ROWS, minimum=8, maximum=10**7)
     ambient_dimensions: tuple[int, ...] = setting((256, 64, 16), "d, with two series for each", maximum=10_000)
     intrinsic_dimension: int = setting(2, "d_M", minimum=1)
-    dimension: int = setting(8, "d_ε, to which toeplitz-manifold projects", minimum=1)
+    dimension: int = setting(16, "d_ε, to which toeplitz-manifold projects", minimum=1)
     radius: float = setting(0.1, "ρ, each input's distance from the manifold", minimum=0, below=1)
     loss: LossName = setting("cross-entropy", "the surrogate loss φ")
-    steps: int = setting(512, "the most steps that are tried", minimum=1)
+    steps: int = setting(1024, "the most steps that are tried", minimum=1)
 
     def __post_init__(self) -> None:
         super().__post_init__()

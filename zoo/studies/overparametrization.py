@@ -47,5 +47,5 @@ def _weights(model: "Model") -> list[np.ndarray]:
     return model.keras.get_layer("network").get_weights()
 
 
-_DRIFTS = {"outer_drift": "‖w - w₀‖ of the outer weights", "inner_drift": "‖w - w₀‖ of the inner weights"}
+_DRIFTS = {"outer_drift": "drift ‖w - w₀‖ of the outer weights", "inner_drift": "drift ‖w - w₀‖ of the inner weights"}
 STUDY = Study(Settings, series, _AXIS, regression.MEASURES | _DRIFTS)

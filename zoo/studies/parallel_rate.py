@@ -17,6 +17,7 @@ _KERNEL_ROWS = 400
 
 @dataclass(frozen=True)
 class Settings(GridSettings):
+    seeds: int = setting(20, "the fits at each size", minimum=1, maximum=10_000)
     d: int = setting(1, "the inputs", minimum=1, maximum=1000)
     noise: float = setting(0.3, "the deviation of the Gaussian noise", minimum=0)
     num_subnetworks: int = setting(16, "K of parallel-gd", minimum=1)

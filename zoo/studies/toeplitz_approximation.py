@@ -14,9 +14,9 @@ _MEASURES = {"value_error": "L₂ error in value", "derivative_error": "L₂ err
 
 @dataclass(frozen=True)
 class Settings(GridSettings):
-    sizes: tuple[int, ...] = setting((1, 2, 4, 8), _AXIS, minimum=1, maximum=1000)
+    sizes: tuple[int, ...] = setting((1, 2, 4, 8, 16), _AXIS, minimum=1, maximum=1000)
     filter_lengths: tuple[int, ...] = setting((8, 4, 2), "s, with a series for each", minimum=2)
-    n: int = setting(512, "the rows fitted, which have no noise", minimum=8, maximum=10**7)
+    n: int = setting(1024, "the rows fitted, which have no noise", minimum=8, maximum=10**7)
     d: int = setting(2, "the inputs", minimum=1, maximum=1000)
     steps: int = setting(4096, "the most steps that are tried", minimum=1)
 

@@ -8,7 +8,8 @@ from zoo.studies import classification, fitting, functions
 from zoo.studies.base import ROWS, Function, GridSettings, Series, Study
 from zoo.theory.losses import LossName
 
-_LOSSES = tuple(dict.fromkeys(["cross-entropy", *get_args(LossName)]))  # the paper's own example is the headline
+# The paper's own example comes first, as the headline.
+_LOSSES: tuple[LossName, ...] = tuple(sorted(get_args(LossName), key=lambda name: name != "cross-entropy"))
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Settings(GridSettings):
     d: int = setting(2, "the inputs", minimum=1, maximum=1000)
     depth: int = setting(3, "L", minimum=1, maximum=1000)
     filter_length: int = setting(8, "s", minimum=2)
-    steps: int = setting(1024, "the most steps that are tried", minimum=1)
+    steps: int = setting(4096, "the most steps that are tried", minimum=1)
 
 
 def series(settings: Settings, function: Function | None) -> list[Series]:
