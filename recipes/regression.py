@@ -43,9 +43,9 @@ def plan(problem: Problem, settings: Settings) -> Plan:
     """The work grows about as the square root of the rows, and of the inputs once they are many."""
     rows, effort = len(problem.rows), settings.effort
     large = rows > 3000
-    first, later = 128 if large else 64, 64 if problem.outputs > 8 or rows > 200_000 else 32
+    first, later = 128 if large else 64, 64 if problem.outputs > 8 or rows > 200_000 else 48 if rows > 25_000 else 32
     widths = (settings.width or first, *[settings.width or later] * (settings.depth - 2))
-    usual = 8 if large else 16
+    usual = 16 if large else 24
     members = settings.num_subnetworks or max(8, 8 * round(usual * min(effort**0.4, 4) / 8))
     steps = 1600 * max(rows / 1000, min(rows / 300, 1)) ** 0.4 * effort * usual / max(members, usual)
     steps *= min(1, math.sqrt(_USUAL_WORK / (problem.inputs * first)))
@@ -66,8 +66,8 @@ def _fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
         members, history = continue_members(ensemble, early_stop=tuned)
     else:
         counts = ensemble.choose() if tuned else ensemble.untried()
-        members, history = ensemble.train(counts)
-        details["subnetworks"] = {kind.name: count for kind, count in counts.items()}
+        members, history = ensemble.train(counts), ensemble.histories[max(counts, key=counts.__getitem__)]
+        details["subnetworks"] = {style.name: count for style, count in counts.items()}
     if tuned and problem.regression and not problem.start and ensemble.is_no_better_than_the_mean(members):
         trainer.notice("The inputs did not predict the target on validation rows, so the model predicts its mean.")
         members = [member.scaled(0) for member in members]

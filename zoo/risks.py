@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-Kind = Literal["squared", "hinge", "cross-entropy", "logistic", "exponential", "least-squares", "softmax", "spread"]
+Kind = Literal[
+    "squared", "huber", "softmax", "spread", "hinge", "cross-entropy", "logistic", "exponential", "least-squares"
+]
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,7 @@ class Loss:
     """A loss on the network's outputs f, summed over them.
 
     - `squared`: (y - f)².
+    - `huber`: the same up to |y - f| = `high`, and its tangent beyond.
     - `softmax`: the cross entropy of softmax(f), with y = 1 at the true class and -1 elsewhere.
     - `spread`: f + y·e⁻ᶠ, which is least where eᶠ is the mean of y.
     - The others are the φ(y·f) of Shen et al., with y = ±1. A net clipped at B gains nothing from a margin above B,
@@ -32,6 +35,10 @@ class Loss:
             return ops.log(ops.sum(ops.exp(f), axis=-1)) - ops.sum(f * (y + 1) / 2, axis=-1)
         if self.kind == "squared":
             return ops.sum((y - f) ** 2, axis=-1)
+        if self.kind == "huber":
+            error = ops.abs(y - f)
+            capped = ops.minimum(error, ops.zeros_like(error) + self.high)
+            return ops.sum(capped * (2 * error - capped), axis=-1)
         if self.kind == "spread":
             return ops.sum(f + y * ops.exp(-f), axis=-1)
         margin = y * f

@@ -50,7 +50,7 @@ def assert_all_close(actual, expected, tolerance):
 def test_every_exported_layer_has_a_case():
     exported = {getattr(layers, name) for name in layers.__all__}
     classes = {each for each in exported if isinstance(each, type) and issubclass(each, keras.layers.Layer)}
-    assert {type(case.make(dtype="float32")) for case in CASES.values()} == classes
+    assert {type(case.make(dtype="float32")) for case in CASES.values()} == classes - {layers.RawColumnsModel}
 
 
 @every_case

@@ -15,19 +15,19 @@ def layer_inputs(network: ParallelNetwork, block: np.ndarray, x: np.ndarray) -> 
 
 
 def layer_slopes(
-    network: ParallelNetwork, block: np.ndarray, inputs: list[np.ndarray], output: int
+    network: ParallelNetwork, block: np.ndarray, inputs: list[np.ndarray], output: int | np.ndarray
 ) -> list[np.ndarray]:
-    """The derivative of one output by the network's inputs, and then by each layer's sums."""
+    """The derivative of one output, or of one for each row, by the inputs and then by each layer's sums."""
     *layers, (outer,) = network.split(block)
-    slopes = [outer[:, output]]
+    slopes = [outer.T[output]]
     for (layer,), values in zip(layers[::-1], inputs[::-1], strict=False):
         slopes[0] = slopes[0] * (1 - values[:, :-1] ** 2)
         slopes.insert(0, slopes[0] @ layer[:-1].T)
     return slopes
 
 
-def relevance(network: ParallelNetwork, block: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """The root mean square of the outputs' derivatives by each input, as a share of the largest."""
-    inputs = layer_inputs(network, block, x)
-    squares = sum((layer_slopes(network, block, inputs, o)[0] ** 2).mean(axis=0) for o in range(network.outputs))
-    return np.sqrt((np.nan_to_num(squares) + 1e-30) / (np.nan_to_num(squares).max() + 1e-30))
+def effects(network: ParallelNetwork, block: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
+    """The mean size of the outputs' derivatives by each input, and by each first-layer neuron."""
+    slopes = layer_slopes(network, block, layer_inputs(network, block, x), np.arange(len(x)) % network.outputs)
+    by_neurons = slopes[2] @ network.split(block)[1][0, :-1].T
+    return [np.nan_to_num(np.abs(each).mean(axis=0)) for each in (slopes[0], by_neurons)]

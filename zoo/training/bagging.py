@@ -9,11 +9,13 @@ from zoo import updates
 from zoo.engines.base import Batches, Members, Rows
 from zoo.networks import ParallelNetwork, Trained
 from zoo.risks import Loss
+from zoo.training.focusing import focused
 from zoo.training.trainer import Trainer
 from zoo.training.whitening import into_bases, out_of_bases
 
 _CHECK_ROWS = 8192
 _BASIS_ROWS = 384
+_FOCUS_ROWS = 128
 _NOISE = 1 << 16
 _CHUNK_STEPS = 1500
 
@@ -26,6 +28,7 @@ class Course:
     batch: int
     chunks: int
     whiten: bool = False
+    focus: float = 0.0
 
     def step_sizes(self, steps: np.ndarray) -> np.ndarray:
         """A short linear warm-up to 1, then a straight line down to 0."""
@@ -53,6 +56,7 @@ class Member:
     rows: np.ndarray
     outputs: np.ndarray
     share: float = 1.0
+    fold: int = 0
 
     def scaled(self, factor: float) -> "Member":
         weights = self.weights.copy()
@@ -116,8 +120,11 @@ def train_bag(trainer: Trainer, label: str, bag: Bag, rows: Rows, loss: Loss, co
         positions, starts = order[: len(steps) * batch].reshape(-1, batch), random.integers(_NOISE, size=len(steps))
         corrections = np.sqrt(1 - updates.SQUARE_MOMENTUM ** (steps + 1)) / (1 - updates.MOMENTUM ** (steps + 1))
         moved = replace(members, weights=state.weights.copy(), mean=state.mean.copy(), square=state.square.copy())
+        sample = rows.x[inside[:, order[-_BASIS_ROWS:]]]
+        if course.focus and chunk > 1:
+            moved = focused(network, moved, sample[:, :_FOCUS_ROWS], course.focus)
         if course.whiten:
-            moved = into_bases(network, moved, rows.x[inside[:, order[-_BASIS_ROWS:]]])
+            moved = into_bases(network, moved, sample)
         batches = Batches(inside, positions, course.step_sizes(steps), corrections, noise, starts)
         trainer.engine.train_members(network, rows, loss, moved, batches)
         out_of_bases(network, moved)

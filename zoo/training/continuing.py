@@ -1,5 +1,7 @@
 """Training a tuned table model further, on new rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from zoo.engines.base import Members
@@ -35,4 +37,5 @@ def continue_members(ensemble: Ensemble, early_stop: bool) -> tuple[list[Member]
     folds = [m % max(plan.num_folds, 1) for m in range(count)]
     bag = Bag(network, members, *sides(ensemble.folds, folds, trainer.random("rows")))
     bagged = train_bag(trainer, "Continuing", bag, problem.rows, ensemble.loss, Course(plan.steps, plan.batch, 20))
-    return bagged.stopped if early_stop else bagged.last, bagged.history
+    trained = bagged.stopped if early_stop else bagged.last
+    return [replace(member, fold=fold) for member, fold in zip(trained, folds, strict=True)], bagged.history

@@ -9,14 +9,13 @@ import numpy as np
 from zoo.engines.base import Rows
 from zoo.networks import Trained
 from zoo.risks import SQUARED
-from zoo.training import backprop
 from zoo.training.bagging import Bag, Course, Member, combine, out_of_bag, sides, train_bag
 from zoo.training.ensemble import Ensemble
-from zoo.training.styles import Style, start_members
+from zoo.training.styles import Style
 
 WIDTHS = (48, 32, 16)
 
-_STUDENT = Style("student", thresholds=0.75, slopes=(1, 30), rate=0.015, decay=0.002, whiten=True, focus=0.5)
+_STUDENT = Style("student", sharpness=(2, 60), jumps=0.3, rate=0.015, decay=0.01, input_decay=0.01, whiten=True)
 _LESSON_NUMBERS = 8_000_000
 _CALIBRATION_ROWS = 1000
 
@@ -31,12 +30,13 @@ def distil(
     """
     trainer, problem, plan, rows = ensemble.trainer, ensemble.problem, ensemble.plan, ensemble.problem.rows
     wanted = math.ceil(_CALIBRATION_ROWS * plan.num_folds / len(rows)) | 1
-    folds = [-2, *range(min(wanted, plan.num_folds, len(members)))]  # no row is in the first student's fold
-    inside, outside = sides(ensemble.folds, folds, trainer.random("rows"))
+    taught = sorted({member.fold for member in members if len(member.rows)})
+    folds = [-2, *taught[:wanted]]  # no row is in the first student's fold
+    own_rows, outside = sides(ensemble.folds, folds, trainer.random("rows"))
     count = min(int(np.clip(10 * len(rows), 20_000, 200_000)), _LESSON_NUMBERS // problem.inputs)
     xs, ys = [rows.x], [rows.y]
-    for fold, own in zip(folds, inside, strict=True):
-        teacher = combine(members if fold < 0 else members[fold :: plan.num_folds])
+    for fold, own in zip(folds, own_rows, strict=True):
+        teacher = combine([member for member in members if fold in (-2, member.fold)])
         xs.append(_made_up_rows(rows.x[own[:count]], count, trainer.random("lessons", fold + 2)))
         ys.append(trainer.engine.outputs(teacher.network, teacher.weights, xs[-1]) + teacher.offset)
     lessons = Rows(np.concatenate(xs), np.concatenate(ys), np.ones(sum(map(len, xs)), rows.x.dtype))
@@ -44,12 +44,10 @@ def distil(
 
     widths = tuple(max(width, problem.outputs) for width in WIDTHS)
     network = replace(ensemble.network, widths=(*widths, problem.outputs))
-    sample = rows.thinned(512).x
-    relevance = np.mean([backprop.relevance(m.network, m.weights, sample) for m in members], axis=0)
-    students = start_members(_STUDENT, network, problem, np.tile(relevance, (len(folds), 1)), trainer.random("student"))
+    students = ensemble.starter.start(_STUDENT, network, own_rows, trainer.random("student"))
     if not problem.regression:  # calibration may have stretched the scores beyond a head's usual reach
         network.split(students.weights)[-1][:] *= max(1, float(np.abs(ys[1]).max()) / 8)
-    course = Course(math.ceil(4 * plan.steps), 256, 16, whiten=True)
+    course = Course(math.ceil(4 * plan.steps), 256, 16, whiten=True, focus=_STUDENT.focus)
     student, *understudies = train_bag(
         trainer, "Distilling", Bag(network, students, inside, outside), lessons, SQUARED, course
     ).last

@@ -1,20 +1,12 @@
-"""How many subnetworks of each kind make the best ensemble, judged on the out-of-bag rows of a short trial."""
-
-from dataclasses import replace
+"""How many subnetworks of each kind make the best ensemble, judged on the out-of-bag rows of a race."""
 
 import numpy as np
 
 from zoo.engines.base import Rows
 from zoo.risks import Loss
 
-_RESAMPLES = 12
+_RESAMPLES = 16
 _PICKS = 8
-
-
-def tempered(rows: Rows, outputs: np.ndarray, loss: Loss) -> Rows:
-    """The rows, with less weight on the few that every candidate gets badly wrong, or they alone would decide."""
-    typical = np.median(loss.rows(rows.y, outputs), axis=0) + 1e-30
-    return replace(rows, weights=rows.weights * np.minimum(1, np.quantile(typical, 0.98) / typical))
 
 
 def averaging_gain(outputs: np.ndarray, twin: np.ndarray, rows: Rows, loss: Loss) -> float:

@@ -5,14 +5,15 @@ A tile holds one line for each neuron and one column for each data row, so that 
 """
 
 import math
-from typing import Any
+from typing import Any, get_args
 
 from zoo.engines.fused.simd import add_totals, at, lanes, load, part, spread, store, total, zeros
+from zoo.risks import Kind
 
 Pointer = Any
 
-LOSS_KINDS = ("squared", "softmax", "spread", "hinge", "cross-entropy", "logistic", "exponential", "least-squares")
-SQUARED, SOFTMAX, SPREAD, HINGE, CROSS_ENTROPY, LOGISTIC, EXPONENTIAL, LEAST_SQUARES = range(len(LOSS_KINDS))
+LOSS_KINDS = get_args(Kind)
+SQUARED, HUBER, SOFTMAX, SPREAD, HINGE, CROSS_ENTROPY, LOGISTIC, EXPONENTIAL, LEAST_SQUARES = range(len(LOSS_KINDS))
 
 
 @part
@@ -164,6 +165,8 @@ def to_slopes(
             value, target = f[o * stride], targets[o]
             if kind == SQUARED:
                 slope = 2.0 * (value - target)
+            elif kind == HUBER:
+                slope = 2.0 * min(max(value - target, -high), high)
             elif kind == SOFTMAX:
                 slope = value / normaliser - (target + 1.0) / 2.0
             elif kind == SPREAD:

@@ -1,0 +1,28 @@
+"""Letting each subnetwork attend to the inputs that it has found to matter.
+
+Adam moves every weight at much the same pace, so a useless column gathers noise as fast as a useful one gathers signal.
+Here the weights that leave an input, or a first-layer neuron, learn at a rate that grows with its effect on the output.
+Their decay stays as it is, so those of a useless one fade.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from zoo.engines.base import Members
+from zoo.networks import ParallelNetwork
+from zoo.training.backprop import effects
+
+
+def focused(network: ParallelNetwork, members: Members, x: np.ndarray, power: float) -> Members:
+    """The members with rates scaled by the effects on their own rows `x (M, m, d)`, to the `power`."""
+    rate = members.rate.copy()
+    for m, block in enumerate(members.weights):
+        layers = zip(
+            effects(network, block, x[m]), network.split(rate[m]), network.split(members.decay[m]), strict=False
+        )
+        for effect, (rates,), (decays,) in layers:
+            factor = (effect / (effect.mean() + 1e-30) + 0.05) ** power
+            factor /= np.sqrt(np.mean(factor**2))
+            rates[:-1] *= np.where(decays[:-1] > 0, factor[:, None], 1)  # a threshold's own slope does not decay
+    return replace(members, rate=rate)
