@@ -13,7 +13,7 @@ from zoo.studies.slopes import Line
 
 def draw(result: Result, study: Study) -> None:
     count, sizes = len(study.measures), result.settings["sizes"]
-    figure = Figure((max(5.2 * count, 7), 4.6 + 0.22 * len(result.lines) / count), layout="constrained")
+    figure = Figure((max(6.2 * count, 7), 4.6 + 0.22 * len(result.lines) / count), layout="constrained")
     for axes, (measure, words) in zip(figure.subplots(1, count, squeeze=False)[0], study.measures.items(), strict=True):
         axes.set(xscale="log", yscale="log", xlabel=study.axis, ylabel=words)
         lines = [line for line in result.lines if line.measure == measure]
