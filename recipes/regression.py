@@ -44,11 +44,13 @@ def plan(problem: Problem, settings: Settings) -> Plan:
     rows, effort = len(problem.rows), settings.effort
     large = rows > 3000
     first, later = 128 if large else 64, 64 if problem.outputs > 8 or rows > 200_000 else 48 if rows > 25_000 else 32
+    if problem.outputs > 1 and not problem.regression:  # many boundaries need several thresholds on each number
+        first = max(first, min(32 * math.ceil(problem.numeric / 3), 192))
     widths = (settings.width or first, *[settings.width or later] * (settings.depth - 2))
     usual = 16 if large else 24
     members = settings.num_subnetworks or max(8, 8 * round(usual * min(effort**0.4, 4) / 8))
     steps = 1600 * max(rows / 1000, min(rows / 300, 1)) ** 0.4 * effort * usual / max(members, usual)
-    steps *= min(1, math.sqrt(_USUAL_WORK / (problem.inputs * first)))
+    steps *= min(1, math.sqrt(_USUAL_WORK / (problem.inputs * min(first, 128))))
     batch = 512 if rows > 200_000 else 256 if large else 128
     folds = min(round(1 / settings.validation_fraction), rows) if settings.validation_fraction else 0
     return Plan(members, widths, settings.steps or math.ceil(steps), batch, folds, effort)

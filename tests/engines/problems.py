@@ -16,6 +16,7 @@ MARGIN_NAMES = ("hinge", "cross-entropy", "floored-cross-entropy", "logistic", "
 LOSSES = {
     "squared": SQUARED,
     "softmax": Loss("softmax"),
+    "huber": Loss("huber", high=0.5),
     "spread": Loss("spread"),
     **{name: margin_loss(name, 0.4, 100) for name in MARGIN_NAMES},
     **{f"unbounded {kind}": Loss(kind) for kind in ("hinge", "logistic", "exponential", "least-squares")},
@@ -29,7 +30,11 @@ def draw(network, count=37, dtype="float64", loss=SQUARED):
     if loss.kind == "softmax":
         y = 2 * np.eye(network.outputs)[random.integers(network.outputs, size=count)] - 1
     else:
-        y = random.exponential(size=shape) if loss.kind in ("squared", "spread") else random.choice([-1, 1], shape)
+        y = (
+            random.exponential(size=shape)
+            if loss.kind in ("squared", "huber", "spread")
+            else random.choice([-1, 1], shape)
+        )
     arrays = random.normal(size=(count, network.inputs)), y, random.uniform(0.1, 2, count)
     return random.normal(0, 0.5, network.size).astype(dtype), Rows(*(array.astype(dtype) for array in arrays))
 

@@ -14,7 +14,7 @@ from zoo.training.bagging import Bag, Course, Member, out_of_bag, sides, train_b
 from zoo.training.calibration import calibrated_slope
 from zoo.training.problem import Problem
 from zoo.training.starting import Starter
-from zoo.training.styles import PRECISE, SMOOTH, STYLES, UNTRIED, Style
+from zoo.training.styles import CLASS_STYLES, PRECISE, SMOOTH, STYLES, UNTRIED, Style
 from zoo.training.trainer import Trainer
 
 _RACE_ROWS = 1600
@@ -48,6 +48,7 @@ class Ensemble:
         self.folds = problem.folds(plan.num_folds) if plan.num_folds else np.full(len(problem.rows), -1)
         self.starter = Starter(problem)
         self.histories: dict[Style, list[dict[str, float]]] = {}
+        self._styles = STYLES if problem.regression else CLASS_STYLES
         self._trained: dict[Style, list[Member]] = {}
         self._slopes: dict[Style, float] = {}
 
@@ -60,15 +61,15 @@ class Ensemble:
         first, later = folds[:cut], folds[cut:]
         # A twin, with the rows of an earlier member, shows what averaging will gain. An even number suits the threads.
         rounds = [[*first, 0], [*later, *later[: len(later) % 2]]]
-        shares = self._race(list(STYLES), rounds[0])
+        shares = self._race(list(self._styles), rounds[0])
         if self._suits_newton():
-            shares = self._race([*STYLES, PRECISE], rounds[0])
+            shares = self._race([*self._styles, PRECISE], rounds[0])
         if later:
             shares = self._race([style for style in shares if shares[style] >= _LEAST_SHARE], rounds[0] + rounds[1])
         return self._seats(shares)
 
     def untried(self) -> dict[Style, int]:
-        return self._seats(UNTRIED)
+        return self._seats({style: UNTRIED.get(style.name, 0) for style in self._styles})
 
     def train(self, seats: dict[Style, int]) -> list[Member]:
         """The members for these seats. They leave out the folds as evenly as can be."""

@@ -13,16 +13,17 @@ from zoo.engines.base import Members
 from zoo.networks import ParallelNetwork
 from zoo.training.backprop import effects
 
+_NEURON_POWER = 0.5  # with more, a few neurons take over
+
 
 def focused(network: ParallelNetwork, members: Members, x: np.ndarray, power: float) -> Members:
     """The members with rates scaled by the effects on their own rows `x (M, m, d)`, to the `power`."""
     rate = members.rate.copy()
     for m, block in enumerate(members.weights):
-        layers = zip(
-            effects(network, block, x[m]), network.split(rate[m]), network.split(members.decay[m]), strict=False
-        )
-        for effect, (rates,), (decays,) in layers:
-            factor = (effect / (effect.mean() + 1e-30) + 0.05) ** power
+        rates, decays = network.split(rate[m]), network.split(members.decay[m])
+        for layer, effect in enumerate(effects(network, block, x[m])):
+            factor = (effect / (effect.mean() + 1e-30) + 0.05) ** (min(power, _NEURON_POWER) if layer else power)
             factor /= np.sqrt(np.mean(factor**2))
-            rates[:-1] *= np.where(decays[:-1] > 0, factor[:, None], 1)  # a threshold's own slope does not decay
+            # A threshold's own slope, which does not decay, keeps its rate.
+            rates[layer][0, :-1] *= np.where(decays[layer][0, :-1] > 0, factor[:, None], 1)
     return replace(members, rate=rate)

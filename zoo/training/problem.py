@@ -31,6 +31,11 @@ class Problem:
         return self.rows.x.shape[1]
 
     @property
+    def numeric(self) -> int:
+        """How many of the inputs are numbers. They come before the indicators of categories and blanks."""
+        return sum(column.kind != "category" for column in self.schema.columns)
+
+    @property
     def outputs(self) -> int:
         return self.rows.y.shape[1]
 

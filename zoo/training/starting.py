@@ -10,7 +10,7 @@ from zoo.training.problem import Problem
 from zoo.training.styles import Style
 from zoo.training.thresholds import Thresholds, jumps
 
-_LOGIT_RANGE = 10.0
+_LOGIT_RANGE = 20.0
 _SAMPLE_NUMBERS = 1_000_000
 
 
@@ -19,7 +19,7 @@ class Starter:
 
     def __init__(self, problem: Problem) -> None:
         self._problem, self._rows = problem, problem.rows.thinned(4096)
-        self._numeric = sum(column.kind != "category" for column in problem.schema.columns)
+        self._numeric = problem.numeric
         self._thresholds = Thresholds(problem.rows.thinned(_SAMPLE_NUMBERS // problem.inputs + 100), self._numeric)
         self._scale = 1 / math.sqrt(self._rows.x.var(axis=0).sum() or 1.0)
 
@@ -30,7 +30,7 @@ class Starter:
         rows, count = self._rows, len(inside)
         weights, rate, decay = np.zeros((3, count, network.block), rows.x.dtype)
         layers, rates, decays = (network.split(array) for array in (weights, rate, decay))
-        centre, reach, slope, offset = _output_range(self._problem)
+        centre, reach, slope, offset = _output_range(self._problem, straight=style.newton)
         for m, own in enumerate(inside):
             layers[0][m], rates[0][m], decays[0][m] = self._first_layer(style, network.widths[0], own, random)
         for layer in range(1, len(network.widths)):
@@ -73,7 +73,7 @@ class Starter:
         return layer
 
 
-def _output_range(problem: Problem) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _output_range(problem: Problem, straight: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """For each head: the z at which it starts, its reach, the output's slope there, and the offset."""
     y, weights = problem.rows.y, problem.rows.weights
     if not problem.regression:
@@ -81,8 +81,11 @@ def _output_range(problem: Problem) -> tuple[np.ndarray, np.ndarray, np.ndarray,
         prior = np.log(shares) - (np.log(shares).mean() if len(shares) > 1 else np.log(1 - shares))
         reach = np.full(len(shares), _LOGIT_RANGE)
         return 0 * reach, reach, reach / 2, prior
-    # Room on either side in proportion to the targets' own, so that a skewed target meets the curved end of tanh.
     mean = np.average(y, axis=0, weights=weights)
+    if straight:
+        reach = np.maximum(2 * np.ptp(y, axis=0), 1e-3)
+        return 0 * reach, reach, reach, mean
+    # Room on either side in proportion to the targets' own, so that a skewed target meets the curved end of tanh.
     below, above = np.maximum(mean - y.min(axis=0), 1e-3), np.maximum(y.max(axis=0) - mean, 1e-3)
     below, above = 1.6 * below + 0.1 * above, 1.6 * above + 0.1 * below
     reach = (below + above) / 2

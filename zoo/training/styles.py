@@ -1,6 +1,6 @@
 """The ways in which a subnetwork of a tuned table recipe can start and train. No one way suits every table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Style:
     newton: bool = False
 
 
-SMOOTH = Style("smooth", thresholds=0, gain=0.5, rate=0.01, decay=0.5, focus=1)
+SMOOTH = Style("smooth", thresholds=0, gain=0.7, rate=0.015, decay=0.5, focus=1.4, length=0.35)
 BLURRED = Style("blurred", rate=0.04, jitter=0.35, focus=0)
 HAZY = Style("hazy", thresholds=0, rate=0.01, decay=0.3, input_decay=0.3, jitter=0.45, focus=0)
 ROBUST = Style("robust", input_decay=1, jitter=0.1, whiten=True, robust=True)
@@ -49,5 +49,8 @@ SHARP = Style("sharp", 1, (3, 150), 0.5, 0.03, rate=0.03, decay=0.12, input_deca
 PRECISE = Style("precise", thresholds=0, rate=0.01, decay=0.05, input_decay=0, focus=0, newton=True)
 
 STYLES = (SMOOTH, BLURRED, HAZY, ROBUST, BRIEF, FINE, ROUGH, SHARP)
-UNTRIED = {ROUGH: 0.4, FINE: 0.2, ROBUST: 0.2, SMOOTH: 0.2}
+CLASS_STYLES = (*STYLES[:5], *(replace(style, jitter=0.05, rate=0.03) for style in (FINE, ROUGH)), SHARP)
+"""Classes can be fitted exactly, and then only noise on the inputs keeps the boundary away from the rows."""
+
+UNTRIED = {"rough": 0.4, "fine": 0.2, "robust": 0.2, "smooth": 0.2}
 """A mixture that is seldom far from the best, for when nothing may be tried."""

@@ -27,7 +27,7 @@ class Thresholds:
         inputs = (
             np.searchsorted(self._shares, self._shares[-1] * (np.arange(count) + random.random()) / count, "right") - 1
         )
-        places, reaches = random.random(count), 0.3 / np.exp(random.uniform(*np.log([sharpness]).T, count))
+        places, reaches = random.random(count), 0.3 / np.exp(np.interp(random.random(count), [0, 1], np.log(sharpness)))
         positions, slopes = np.empty((2, count))
         for i in np.unique(inputs):
             own, values, ranks = inputs == i, self._columns[i][0], self._ranks[i]
