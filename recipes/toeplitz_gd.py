@@ -11,9 +11,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from zoo.engines.base import Rows
 from zoo.errors import ZooError
 from zoo.networks import Stage, ToeplitzNetwork, Trained
 from zoo.recipes.base import DescentSettings, Recipe
+from zoo.risks import Loss
 from zoo.settings import setting
 from zoo.training.problem import Fit, Problem
 from zoo.training.search import Candidate, descend_from_best, training_loss
@@ -100,9 +102,13 @@ def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
 def fit_candidates(trainer: Trainer, problem: Problem, settings: Settings, candidates: list[Candidate]) -> Fit:
     loss = training_loss(problem, settings.loss, settings.bound)
     candidates = [Candidate(problem.start, {})] if problem.start else candidates
-    result = descend_from_best(trainer, problem, candidates, loss, settings, _WORK)
+    result = descend_from_best(
+        trainer, problem, candidates, loss, settings, _WORK, most=max(8 * len(problem.rows), 512)
+    )
 
     bound = settings.bound or (1.5 * float(np.abs(problem.rows.y).max()) or 1.0 if problem.regression else -loss.low)
+    if result.chose and not (settings.bound or problem.regression):
+        bound = _likeliest_bound(loss, bound, problem.validation, result.checked)
     departures = [
         "The paper's bounds are for an exact risk minimiser of a prescribed size; gradient descent promises neither.",
         f"A linear read-out follows the last layer, and its output is clipped at B = {bound:.3g}.",
@@ -126,6 +132,16 @@ def fit_candidates(trainer: Trainer, problem: Problem, settings: Settings, candi
         departures=[*departures, *result.departures],
         details={"layers": ",".join(f"{kind}{size}" for kind, size in network.stages)},
     )
+
+
+def _likeliest_bound(loss: Loss, bound: float, rows: Rows, outputs: np.ndarray) -> float:
+    """A lower clip changes no label, and makes an overfitted net less sure. Half a wrong row stands for those unseen."""
+
+    def risk(clip: float) -> float:
+        wrong = loss.rows(np.ones(1), np.full(1, -clip)) / (2 * len(rows))
+        return loss.risk(rows.y, np.clip(outputs, -clip, clip), rows.weights) + wrong
+
+    return bound if loss.kind == "hinge" else min((bound * share for share in (1, 0.9, 0.8, 0.6, 0.4)), key=risk)
 
 
 RECIPE = Recipe(Settings, fit, data="waveforms", task="classification-unless-fractional", signal=True)

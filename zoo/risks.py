@@ -87,17 +87,17 @@ class Loss:
 
 SQUARED = Loss("squared")
 
-_DEFAULT_BOUNDS = {"hinge": 1.0, "cross-entropy": 0.45, "logistic": 8.0, "exponential": 4.0, "least-squares": 1.0}
-
 
 def margin_loss(name: str, bound: float | None, num_rows: int) -> Loss:
     """One of the paper's six losses for a net bounded by B, which is `-low` of the result.
 
     The floored cross entropy is max(-log(0.5 + a), τ) with τ = -log(1 - 1/log n), so it is flat above
     0.5 - 1/log n, which is also its B unless told otherwise. Under 55 rows log n counts as 4, to keep B well above 0.
+    By default the logistic and exponential losses stop at odds of n to 1, since n rows vouch for no more.
     """
+    log_n = max(math.log(num_rows), 4.0)
     if name == "floored-cross-entropy":
-        floor = 0.5 - 1 / max(math.log(num_rows), 4.0)
+        floor = 0.5 - 1 / log_n
         return Loss("cross-entropy", -(bound or floor), min(bound or floor, floor))
-    bound = bound or _DEFAULT_BOUNDS[name]
+    bound = bound or {"cross-entropy": 0.45, "logistic": log_n, "exponential": log_n / 2}.get(name, 1.0)
     return Loss(name, -bound, bound)  # type: ignore[arg-type]

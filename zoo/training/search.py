@@ -57,17 +57,23 @@ def is_tuned(problem: Problem, tune: bool) -> bool:
 
 
 def descend_from_best(
-    trainer: Trainer, problem: Problem, candidates: Sequence[Candidate], loss: Loss, plan: Plan, work: float
+    trainer: Trainer,
+    problem: Problem,
+    candidates: Sequence[Candidate],
+    loss: Loss,
+    plan: Plan,
+    work: float,
+    most: int = 16_384,
 ) -> Fit:
     """Race the candidates, keeping the best third at each turn, and run the winner to the end.
 
-    Unless the plan gives the steps, they are as many as cost about `work` multiplications in the forward pass.
-    An untuned run takes the first candidate.
+    Unless the plan gives the steps, they are as many as cost about `work` multiplications in the forward pass,
+    up to `most`. An untuned run takes the first candidate.
     """
     tuned = is_tuned(problem, plan.tune)
 
     def steps_for(candidate: Candidate, rows: Rows) -> int:
-        affordable = work / (len(rows) * candidate.start.network.work)
+        affordable = min(work / (len(rows) * candidate.start.network.work), most)
         return plan.steps if plan.steps is not None else 128 * int(np.clip(affordable / 128, 4, 128 if tuned else 32))
 
     def begin(candidate: Candidate, rows: Rows) -> Descent:
