@@ -61,8 +61,8 @@ def verify(model: "Model", interface: Interface, runner: Runner) -> dict[str, An
 
     deviations = model.card["data"].get("deviations")
     return {
-        "inputs": {name: _plain(values) for name, values in interface.feed(x[:REFERENCE_ROWS]).items()},
-        "outputs": {name: _plain(values[:REFERENCE_ROWS]) for name, values in expected.items()},
+        "inputs": {name: plain(values) for name, values in interface.feed(x[:REFERENCE_ROWS]).items()},
+        "outputs": {name: plain(values[:REFERENCE_ROWS]) for name, values in expected.items()},
         "tolerance": [TOLERANCE * each for each in deviations] if deviations else TOLERANCE,
     }
 
@@ -99,7 +99,7 @@ def _automatic_gradient(model: "Model", x: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(x[:, None]), 0, gradient)[:, :, numeric]
 
 
-def _plain(values: np.ndarray) -> Any:
+def plain(values: np.ndarray) -> Any:
     """JSON has no NaN, so a blank number is null."""
     return np.where(np.isnan(values), None, values).tolist() if values.dtype.kind == "f" else values.tolist()  # type: ignore[call-overload]
 

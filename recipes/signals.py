@@ -2,8 +2,8 @@
 
     zoo train signals
 
-On the built-in `waveforms` the leave-one-out accuracy is 1.00, against 0.47 for a linear model. The fit takes a few
-seconds on two cores, and the first run on a machine compiles its kernel as well.
+On the built-in `waveforms` the leave-one-out accuracy is 1.00, against 0.47 for a linear model. The fit takes about
+a second on two cores.
 """
 
 import math

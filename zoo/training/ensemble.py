@@ -20,7 +20,7 @@ from zoo.training.trainer import Trainer
 _RACE_ROWS = 1600
 _LEAST_SHARE = 0.02
 _NEWTON_WIDTHS = (12, 8, 5)
-_NEWTON_WORK = 4e8
+_NEWTON_WORK = 2e8
 _HUBER = Loss("huber", high=0.25)
 
 

@@ -47,12 +47,17 @@ class Constants(Plan, Protocol):
 
 def widths(settings: Constants, inputs: int) -> tuple[int, ...]:
     """The neurons of each layer. Only the first of layer L is read, so it has one."""
+    depth, width = _depth_and_width(settings, inputs)
+    return (width,) * (depth - 1) + (1,)
+
+
+def _depth_and_width(settings: Constants, inputs: int) -> tuple[int, int]:
     depth, width = settings.depth or 3, settings.width or 8
     if settings.schedule == "theorem":
         depth, width = paper.depth(inputs, settings.smoothness), paper.width(inputs, settings.smoothness)
         if settings.depth not in (None, depth) or settings.width not in (None, width):
             raise ZooError(f"Theorem 1 sets depth={depth} and width={width} here: leave both out.")
-    return (width,) * (depth - 1) + (1,)
+    return depth, width
 
 
 def random_start(network: ParallelNetwork, c1: float, input_bound: float, random: np.random.Generator) -> np.ndarray:
@@ -73,7 +78,8 @@ def starts(trainer: Trainer, problem: Problem, settings: Constants, networks: li
     size = math.sqrt(np.mean(np.square(problem.rows.thinned(4096).x, dtype=np.float64))) or 1.0
     candidates = []
     for network in networks:
-        inputs, width = network.sizes[0], network.widths[0]
+        inputs = network.sizes[0]
+        depth, width = _depth_and_width(settings, inputs)
         unit = paper.input_bound(len(problem.rows), inputs, settings.smoothness, 1.0)
         pairs = [
             (settings.c1 or inner / math.sqrt(width), settings.c2 or reach * math.sqrt(3 / inputs) / size / unit)
@@ -81,7 +87,7 @@ def starts(trainer: Trainer, problem: Problem, settings: Constants, networks: li
         ]
         for c1, c2 in dict.fromkeys(pairs):
             weights = random_start(network, c1, c2 * unit, trainer.random("start")).astype(problem.rows.x.dtype)
-            chosen = {"depth": len(network.widths), "width": width, "c1": c1, "c2": c2}
+            chosen = {"depth": depth, "width": width, "c1": c1, "c2": c2}
             candidates.append(Candidate(Trained(network, weights), chosen))
     return candidates
 

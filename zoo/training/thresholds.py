@@ -50,10 +50,10 @@ def jumps(rows: Rows, numeric: int) -> np.ndarray:
         if len(values) < 3:
             continue
         ranks = np.cumsum(np.sqrt(counts))
-        bins = np.unique((ranks * (_BINS / ranks[-1])).astype(int), return_inverse=True)[1][places]
+        bins = np.unique((ranks * (min(_BINS, len(rows) // 8) / ranks[-1])).astype(int), return_inverse=True)[1][places]
         sizes = np.bincount(bins)
         centres, *means = (np.bincount(bins, each) / sizes for each in (column, *y.T))
-        noise = np.mean((y.T - np.array(means)[:, bins]) ** 2) + 1e-30
+        noise = np.mean((y.T - np.array(means)[:, bins]) ** 2) / (1 - len(sizes) / len(rows)) + 1e-30
         clearness = np.mean(np.diff(means) ** 2, axis=0) / (1 / sizes[1:] + 1 / sizes[:-1]) / noise
         gaps = np.maximum(np.diff(centres), 2e-3)
         lines = [clearness, np.full(len(gaps), i), (centres[1:] + centres[:-1]) / 2, 4 / gaps]
