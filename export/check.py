@@ -93,8 +93,7 @@ def _automatic_gradient(model: "Model", x: np.ndarray) -> np.ndarray:
             targets = tf.unstack(model.keras(columns)["prediction"], axis=1)
         return tf.stack([tf.convert_to_tensor(tape.gradient(target, columns)) for target in targets], axis=1)
 
-    bank = assembly.bank_of(model.keras.get_layer("network"))
-    gradient = assembly.in_batches(of_batch, x, bank.row_width if bank else assembly.row_width(model.keras))
+    gradient = assembly.in_batches(of_batch, x, assembly.row_width(model.keras))
     numeric = [column.kind != "category" for column in model.schema.columns]
     return np.where(np.isnan(x[:, None]), 0, gradient)[:, :, numeric]
 

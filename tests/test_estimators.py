@@ -17,8 +17,8 @@ from zoo import ZooClassifier, ZooRegressor
 
 @pytest.mark.parametrize(
     "estimator",
-    [ZooRegressor(recipe, settings=QUICK[recipe]) for recipe in ("regression", "parallel-gd")]
-    + [ZooClassifier(recipe, settings=QUICK[recipe]) for recipe in ("classification", "toeplitz-gd")],
+    [ZooRegressor(recipe, settings=QUICK[recipe]) for recipe in ("regression", "parallel-gd", "parallel-outer")]
+    + [ZooClassifier(recipe, settings=QUICK[recipe]) for recipe in ("classification", "toeplitz-manifold", "signals")],
     ids=lambda estimator: estimator.recipe,
 )
 def test_scikit_learns_own_checks(estimator):

@@ -1,3 +1,3 @@
-from zoo.cli import main
+from zoo.cli import run
 
-main(prog_name="zoo")
+run()

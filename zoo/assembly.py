@@ -1,6 +1,7 @@
 """The whole Keras model: raw columns in, an answer in the user's units out."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import keras
@@ -8,9 +9,10 @@ import numpy as np
 from keras import ops
 
 from zoo.data.schema import Schema
+from zoo.engines.fused.engine import FusedEngine
 from zoo.keras_form import from_keras
 from zoo.layers import FilterBank, RangeExcess, RawColumnsModel
-from zoo.networks import BankNetwork
+from zoo.networks import Trained
 
 OUT_OF_RANGE = 0.25
 """A value is well outside the training range when it is beyond it by more than this share of the range."""
@@ -21,7 +23,7 @@ _BATCH_NUMBERS = 2_000_000
 def connect(parts: Mapping[str, Callable[[Any], Any]], columns: Any) -> dict[str, Any]:
     """The model's outputs for raw `columns (batch, C)`, from its parts by name. The exports call this too."""
     features, excess = parts["scaling"](columns), parts["range"](columns)
-    scores = _scores(parts["network"], features)
+    scores = parts["network"](features)
     outputs = {"out_of_range": ops.greater(excess, OUT_OF_RANGE)}
     if "probabilities" in parts:
         return {"probabilities": parts["probabilities"](scores), **outputs}
@@ -36,16 +38,23 @@ def bank_of(network: Any) -> FilterBank | None:
     return next((layer for layer in getattr(network, "layers", ()) if isinstance(layer, FilterBank)), None)
 
 
-def _scores(network: Callable[[Any], Any], features: Any) -> Any:
-    """Given numbers, a filter bank runs in its fused kernel, which is many times faster than its eager operations."""
-    if not bank_of(network) or keras.backend.is_keras_tensor(features):
-        return network(features)
-    from zoo.engines.fused import bank
+def answers(model: keras.Model, x: np.ndarray) -> dict[str, np.ndarray]:
+    """`model(x)`, with its networks run by the fused kernels.
 
-    trained = from_keras(network)
-    assert isinstance(trained.network, BankNetwork)
-    scores = bank.outputs(trained.network, trained.weights, ops.convert_to_numpy(features))
-    return ops.convert_to_tensor(scores, scores.dtype.name)
+    They are many times faster than eager operations, and a row's answer does not depend on the rows beside it.
+    """
+    parts = parts_of(model)
+    parts |= {name: partial(_fused, from_keras(parts[name])) for name in ("network", "spread") if name in parts}
+    return in_batches(partial(connect, parts), x, parts["scaling"].num_features)
+
+
+def _fused(trained: Trained, features: Any) -> Any:
+    x = ops.convert_to_numpy(features)
+    if trained.projection is not None:
+        x = (x.astype(np.float64) @ trained.projection).astype(x.dtype)
+    outputs = FusedEngine().outputs(trained.network, trained.weights, x)
+    outputs = trained.truncate(outputs if trained.offset is None else outputs + trained.offset)
+    return ops.convert_to_tensor(outputs, outputs.dtype.name)
 
 
 def assemble(schema: Schema, parts: list[keras.layers.Layer]) -> keras.Model:
@@ -75,6 +84,8 @@ def in_batches(function: Callable[[Any], Any], x: np.ndarray, width: int) -> Any
 
 def row_width(model: keras.Model) -> int:
     """The most numbers that one row takes in any of the network's layers."""
+    if bank := bank_of(model.get_layer("network")):
+        return bank.row_width
     biases = [int(np.prod(weight.shape)) for weight in model.weights if weight.name == "bias"]
     return max(model.get_layer("scaling").num_features, *biases)
 

@@ -62,8 +62,7 @@ class Model(Predictor):
     def run(self, x: np.ndarray) -> dict[str, np.ndarray]:
         from zoo import assembly
 
-        parts = assembly.parts_of(self.keras)
-        return assembly.in_batches(lambda batch: assembly.connect(parts, batch), x, assembly.row_width(self.keras))
+        return assembly.answers(self.keras, x)
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> Path:
         """Write a run folder. Another run there is replaced only with `overwrite`."""

@@ -108,3 +108,21 @@ def test_light_commands_and_mistakes_need_no_keras(command, table):
     lines = json.dumps([line.split() for line in (*light, *MISTAKES)])
     result = subprocess.run([sys.executable, "-c", WITHOUT_KERAS, lines], capture_output=True, text=True, check=False)
     assert result.stdout == f"{[0] * len(light) + [1] * len(MISTAKES)}\n", result.stderr
+
+
+def test_the_installed_command_trains_and_predicts_without_importing_tensorflow(command, table):
+    def run(*arguments):
+        result = subprocess.run(
+            [sys.executable, "-X", "importtime", "-m", "zoo", *arguments], capture_output=True, text=True
+        )
+        assert result.returncode == 0, result.stderr[-2000:]
+        assert " keras.src" in result.stderr
+        assert " tensorflow.python" not in result.stderr
+        return result.stdout
+
+    run("train", "parallel-gd", "--data", table, *FAST, "--out", "run", "--device", "cpu")
+    here = command("predict", "run", "--data", table).stdout
+    pd.testing.assert_frame_equal(
+        *(pd.read_csv(io.StringIO(each)) for each in (run("predict", "run", "--data", table), here))
+    )
+    command("export", "run", "--format", "onnx", "--out", "model.onnx")

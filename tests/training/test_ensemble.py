@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import zoo
-from tests.tables import QUICK, smooth
+from tests.tables import QUICK, awkward, smooth
 from zoo.data.synthetic import PROBLEMS
 from zoo.engines.base import Rows
 from zoo.networks import ParallelNetwork
@@ -79,6 +79,14 @@ def test_one_wild_cell_in_a_feature_or_the_target_does_not_wreck_the_fit():
     model = zoo.train("regression", (x, y), settings={"effort": 0.2})
     assert relative_error(model, new, truth) < 0.2
     assert any("-99999" in notice for notice in model.card["notices"])
+
+
+def test_the_weights_of_a_columns_indicators_do_not_drift_together():
+    table, signal = awkward()
+    for seed in range(3):
+        model = zoo.train("regression", table.assign(y=signal), seed=seed, settings={"effort": 0.05, "tune": False})
+        kernel = model.keras.get_layer("network").layers[0].hidden[0].kernel
+        assert np.abs(kernel[:, 4:]).max() < 10
 
 
 def test_a_compact_model_is_one_subnetwork_and_nearly_as_good():

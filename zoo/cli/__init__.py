@@ -10,6 +10,7 @@ import click
 
 from zoo import __version__
 from zoo.cli.browsing import list_, show
+from zoo.cli.options import OWN_PROCESS
 from zoo.cli.report import report
 from zoo.cli.study import study
 from zoo.cli.theory import theory
@@ -48,6 +49,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # a terminal that lacks a column's letters is no error
+
+
+def run() -> None:
+    """The installed command."""
+    main(obj=OWN_PROCESS)
 
 
 for _command in (list_, train, predict, evaluate, export, show, report, theory, study):

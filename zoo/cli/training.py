@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from zoo import recipes, runs
-from zoo.cli.options import as_json, assignments, notify, print_json, print_lines, reading_options
+from zoo.cli.options import as_json, assignments, notify, print_json, print_lines, reading_options, spare_tensorflow
 from zoo.describing import summary_lines
 from zoo.settings import parse_assignments, read_config
 
@@ -45,8 +45,11 @@ def train(
     out = out or _default_folder(recipe, request["data"] or recipes.find(recipe).data, request["resume"])
 
     from zoo import api
-    from zoo.engines.devices import is_chief
+    from zoo.engines.devices import cluster, is_chief, may_have_gpu
 
+    on_cpu = request["device"] == "cpu" or (request["device"] == "auto" and not may_have_gpu())
+    if on_cpu and not (formats or cluster() or settings.get("engine") == "keras"):
+        spare_tensorflow(request["data"], request["test"])
     try:
         model = api.train(recipe, settings=settings, out=out, progress=True, **request)
     except KeyboardInterrupt:

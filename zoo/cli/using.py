@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from zoo import runs
-from zoo.cli.options import as_json, notify, print_json, print_lines, reading_options
+from zoo.cli.options import as_json, notify, print_json, print_lines, reading_options, spare_tensorflow
 from zoo.data.options import ReadOptions
 from zoo.describing import score_lines
 from zoo.loading import load, load_predictor
@@ -21,6 +21,7 @@ _data = click.option("--data", required=True, metavar="SOURCE", help="A file, a 
 @reading_options
 def predict(model: str, data: str, out: Path | None, read: ReadOptions) -> None:
     """Add predictions to the rows of a table. MODEL is a run folder, a preset or an .onnx file."""
+    spare_tensorflow(data)
     predictor = load_predictor(model)
 
     from zoo.data.streaming import write_predictions
@@ -41,6 +42,8 @@ def predict(model: str, data: str, out: Path | None, read: ReadOptions) -> None:
 @reading_options
 def evaluate(model: str, data: str, as_json: bool, **request: Any) -> None:
     """Score a model on labelled rows. MODEL is a run folder, a preset or an .onnx file."""
+    if not request["baselines"]:  # their training data may be a tfds: set
+        spare_tensorflow(data)
     predictor = load_predictor(model)
     scores = predictor.evaluate(data, **request)
     for notice in scores["notices"]:

@@ -93,7 +93,9 @@ def _read(reader: CellReader, table: Table, position: int, forced: bool, kept: b
     table.find(name)  # a doubled name could not be matched at prediction
     kind = "category" if forced or position in table.categorical else infer_kind(reader, table, position)
     if kind == "category":
-        counts = count_categories(reader, table, position, [""] if forced else BLANK_TEXTS)
+        # Where the source has a blank of its own, as a DataFrame has, a text such as NA beside it is meant as text.
+        literal = forced or (table.typed and table.columns[position].null_count > 0)
+        counts = count_categories(reader, table, position, [""] if literal else BLANK_TEXTS)
         if not counts:
             return _Candidate(name, "number", np.full(len(table), np.nan))
         if not kept and (label := text_to_leave_out(name, counts)):

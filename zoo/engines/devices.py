@@ -3,9 +3,11 @@
 import hashlib
 import json
 import os
+import sys
 from collections.abc import Callable, Hashable
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
@@ -56,8 +58,13 @@ def backend(device: str) -> Backend:
     return module.Backend(device)
 
 
+def may_have_gpu() -> bool:
+    """False where no driver is loaded, which is far quicker to see than to import a backend and ask it."""
+    return sys.platform != "linux" or any(Path("/dev", name).exists() for name in ("nvidiactl", "dxg", "kfd", "dri"))
+
+
 def has_gpu() -> bool:
-    module = _backend_module()
+    module = _backend_module() if may_have_gpu() or cluster() else None
     return module is not None and module.has_gpu()
 
 

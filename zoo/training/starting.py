@@ -11,6 +11,7 @@ from zoo.training.styles import Style
 from zoo.training.thresholds import Thresholds, jumps
 
 _LOGIT_RANGE = 20.0
+_LARGEST_WEIGHT = 600.0  # beyond it, float32 rounding would make runtimes disagree
 _SAMPLE_NUMBERS = 1_000_000
 
 
@@ -60,6 +61,7 @@ class Starter:
             placed = jumps(sample, numeric)[:, : int(style.jumps * count)]
         spread = self._thresholds.spread(count - placed.shape[1], style.sharpness, random)
         inputs, positions, slopes = np.hstack([placed, spread])
+        slopes = np.minimum(slopes, _LARGEST_WEIGHT / np.maximum(np.abs(positions), 1))
         neurons, inputs, slopes = (
             np.arange(len(inputs)),
             inputs.astype(int),

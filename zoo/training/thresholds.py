@@ -37,7 +37,7 @@ class Thresholds:
             steepness = np.diff(np.interp(ends, ranks, values), axis=0)[0] / (ends[1] - ends[0])
             gaps = np.diff(values)[(np.searchsorted(ranks, place) - 1).clip(0)]
             positions[own] = np.interp(place, ranks, values)
-            slopes[own] = np.minimum(1 / np.maximum(steepness * reach, 1e-3), _SHARPEST / gaps)
+            slopes[own] = np.minimum(1 / (steepness * reach), _SHARPEST / gaps)
         return np.array([inputs, positions, slopes])
 
 
@@ -55,7 +55,7 @@ def jumps(rows: Rows, numeric: int) -> np.ndarray:
         centres, *means = (np.bincount(bins, each) / sizes for each in (column, *y.T))
         noise = np.mean((y.T - np.array(means)[:, bins]) ** 2) / (1 - len(sizes) / len(rows)) + 1e-30
         clearness = np.mean(np.diff(means) ** 2, axis=0) / (1 / sizes[1:] + 1 / sizes[:-1]) / noise
-        gaps = np.maximum(np.diff(centres), 2e-3)
+        gaps = np.diff(centres)
         lines = [clearness, np.full(len(gaps), i), (centres[1:] + centres[:-1]) / 2, 4 / gaps]
         found.append(np.array(lines)[:, clearness > _CLEAR_JUMP])
     clearness, *thresholds = np.hstack(found)

@@ -21,11 +21,12 @@ def into_bases(network: ParallelNetwork, members: Members, x: np.ndarray) -> Mem
     """The members with a basis for each layer that is not too wide, from their own rows `x (M, m, d)`.
 
     The first moments are turned into that basis. The second stay as they are: the axes come sorted by variance, so
-    each takes over from a similar one.
+    each takes over from a similar one. But none may be below its first moment's square, or the next step along an axis
+    without variance, such as the sum of a column's indicators, would be huge.
     """
     sizes = {layer: size + 1 for layer, size in enumerate(network.sizes[:-1]) if size < _WIDEST}
     bases = {layer: np.empty((len(x), size, size), x.dtype) for layer, size in sizes.items()}
-    rates, means = network.split(members.rate), network.split(members.mean)
+    rates, means, squares = (network.split(each) for each in (members.rate, members.mean, members.square))
 
     def renew(m: int, worker: int) -> None:
         inputs = layer_inputs(network, members.weights[m], x[m])
@@ -33,6 +34,7 @@ def into_bases(network: ParallelNetwork, members: Members, x: np.ndarray) -> Mem
             values = np.nan_to_num(inputs[layer]) * rates[layer][m].mean(axis=1)
             basis[m] = np.linalg.eigh(values.T @ values)[1]
             means[layer][m] = basis[m].T @ means[layer][m]
+            np.maximum(squares[layer][m], means[layer][m] ** 2, out=squares[layer][m])
 
     share_out(renew, len(x))
     return replace(members, bases=bases)

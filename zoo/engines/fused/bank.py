@@ -32,8 +32,10 @@ def outputs(network: BankNetwork, weights: np.ndarray, x: np.ndarray) -> np.ndar
         together = pooled[:, :, :, 1 - network.filters // 2 :]
         together[:] = np.sqrt(together + _ROOT_OFFSET)
         features = pooled.transpose(1, 4, 0, 2, 3).reshape(len(tiles) * width, -1)[: len(rows)]
-        features = np.hstack([features, rows]) if network.keep_samples else features
-        results[number * size : (number + 1) * size] = features @ read_out[0] + read_out[1] if read_out else features
+        features = np.ascontiguousarray(np.hstack([features, rows]) if network.keep_samples else features)
+        # Row by row, since a matrix product rounds differently for each number of rows.
+        scores = np.vecmat(features, read_out[0]) + read_out[1] if read_out else features
+        results[number * size : (number + 1) * size] = scores
 
     share_out(shard, -(-len(x) // size))
     return results
