@@ -7,6 +7,7 @@ from zoo.risks import Loss
 
 _RESAMPLES = 16
 _PICKS = 8
+_TRUST = 0.8
 
 
 def averaging_gain(outputs: np.ndarray, twin: np.ndarray, rows: Rows, loss: Loss) -> float:
@@ -18,7 +19,7 @@ def averaging_gain(outputs: np.ndarray, twin: np.ndarray, rows: Rows, loss: Loss
     own, first = rows.take(np.arange(len(twin))), outputs[: len(twin)]
     alone = (loss.risk(own.y, first, own.weights) + loss.risk(own.y, twin, own.weights)) / 2
     gain = 2 * (alone - loss.risk(own.y, (first + twin) / 2, own.weights))
-    return min(gain, min(gain / (alone + 1e-30), 0.5) * loss.risk(rows.y, outputs, rows.weights))
+    return _TRUST * min(gain, min(gain / (alone + 1e-30), 0.5) * loss.risk(rows.y, outputs, rows.weights))
 
 
 def ensemble_shares(

@@ -31,7 +31,7 @@ class Starter:
         rows, count = self._rows, len(inside)
         weights, rate, decay = np.zeros((3, count, network.block), rows.x.dtype)
         layers, rates, decays = (network.split(array) for array in (weights, rate, decay))
-        centre, reach, slope, offset = _output_range(self._problem, straight=style.newton)
+        centre, reach, slope, offset = _output_range(self._problem, room=3.0 if style.newton else 1.6)
         for m, own in enumerate(inside):
             layers[0][m], rates[0][m], decays[0][m] = self._first_layer(style, network.widths[0], own, random)
         for layer in range(1, len(network.widths)):
@@ -75,7 +75,7 @@ class Starter:
         return layer
 
 
-def _output_range(problem: Problem, straight: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _output_range(problem: Problem, room: float) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """For each head: the z at which it starts, its reach, the output's slope there, and the offset."""
     y, weights = problem.rows.y, problem.rows.weights
     if not problem.regression:
@@ -84,11 +84,8 @@ def _output_range(problem: Problem, straight: bool) -> tuple[np.ndarray, np.ndar
         reach = np.full(len(shares), _LOGIT_RANGE)
         return 0 * reach, reach, reach / 2, prior
     mean = np.average(y, axis=0, weights=weights)
-    if straight:
-        reach = np.maximum(2 * np.ptp(y, axis=0), 1e-3)
-        return 0 * reach, reach, reach, mean
     # Room on either side in proportion to the targets' own, so that a skewed target meets the curved end of tanh.
     below, above = np.maximum(mean - y.min(axis=0), 1e-3), np.maximum(y.max(axis=0) - mean, 1e-3)
-    below, above = 1.6 * below + 0.1 * above, 1.6 * above + 0.1 * below
+    below, above = room * below + 0.1 * above, room * above + 0.1 * below
     reach = (below + above) / 2
     return np.arctanh((below - reach) / reach), reach, below * above / reach, mean - below + reach
