@@ -9,7 +9,7 @@ import numpy as np
 from zoo import updates
 from zoo.engines.base import Ball, Batches, Members, Rows
 from zoo.engines.fused import bank, parallel, toeplitz
-from zoo.engines.fused.simd import VECTOR_BYTES
+from zoo.engines.fused.simd import VECTOR_BYTES, kernel, part
 from zoo.engines.fused.tiles import LOSS_KINDS
 from zoo.memory import require_memory
 from zoo.networks import BankNetwork, Network, ParallelNetwork
@@ -21,6 +21,7 @@ _KEPT_BYTES = 8 << 20
 _SHARD_WORK = 1_000_000
 _SHARD_ROWS = 512
 _MOST_SHARDS = 32
+_gradient_step = part(updates.gradient_step)
 
 
 class FusedEngine:
@@ -78,23 +79,39 @@ class FusedObjective:
         kept = network.num_subnetworks if isinstance(network, ParallelNetwork) else 1
         self._sweeper = _Sweeper(network, rows, loss, kept, scale=1 / rows.weights.sum(dtype=np.float64))
         self._shards = _shards(network, rows.x)
-        self._sums = np.empty((len(self._shards), network.size), rows.x.dtype)
+        self._sums = np.zeros((len(self._shards), network.size), rows.x.dtype)
 
     def gradient(self, weights: np.ndarray) -> np.ndarray:
-        def add(shard: int, worker: int) -> None:
-            self._sums[shard] = 0
-            self._sweeper(weights, self._shards[shard], worker, gradient=self._sums[shard])
-
-        share_out(add, len(self._shards))
-        return sum(self._sums[1:], self._sums[0]) if len(self._sums) > 1 else self._sums[0].copy()
+        total = np.zeros_like(self._sums[0])
+        self._step(weights, total, -1.0)
+        return total
 
     def descend(self, weights: np.ndarray, step_sizes: np.ndarray, ball: Ball | None = None) -> np.ndarray:
-        with np.errstate(all="ignore"):  # the caller looks for divergence
-            for step_size in step_sizes.tolist():
-                weights = updates.gradient_step(weights, self.gradient(weights), step_size)
-                if ball:
+        weights = np.array(weights, self._sums.dtype)
+        for step_size in step_sizes.tolist():
+            self._step(weights, weights, step_size)
+            if ball:
+                with np.errstate(all="ignore"):  # the caller looks for divergence
                     weights = updates.project(weights, ball.centre, ball.radius, np)
         return weights
+
+    def _step(self, weights: np.ndarray, moved: np.ndarray, step_size: float) -> None:
+        """Move `moved` against the gradient at `weights`."""
+        sums, shards = self._sums, self._shards
+        share_out(lambda i, worker: self._sweeper(weights, shards[i], worker, gradient=sums[i]), len(shards))
+        _spend_sums(moved, sums, sums.dtype.type(step_size))
+
+
+@kernel
+def _spend_sums(weights: np.ndarray, sums: np.ndarray, step_size: float) -> None:
+    """One gradient step in place, with the total of the shards' sums. It leaves those zero for the next."""
+    total = sums[0]
+    for i in range(1, len(sums)):
+        shard = sums[i]
+        for j in range(len(total)):
+            total[j], shard[j] = total[j] + shard[j], 0
+    for j in range(len(total)):
+        weights[j], total[j] = _gradient_step(weights[j], total[j], step_size), 0
 
 
 class _Sweeper:
@@ -114,7 +131,8 @@ class _Sweeper:
             self.subsets = np.array(network.subsets, np.int64).ravel()
             self.offset = np.zeros(network.outputs, self.dtype)
             lines = parallel.scratch_lines(network.inputs, network.sizes, network.outputs, kept)
-            self.tile = pair * max(1, min(_TILE_BYTES, _KEPT_BYTES // lines) // (2 * VECTOR_BYTES))
+            longest = _TILE_BYTES * (2 if max(network.sizes) <= 16 else 1)  # narrow layers leave room in the cache
+            self.tile = pair * max(1, min(longest, _KEPT_BYTES // lines) // (2 * VECTOR_BYTES))
             stride = self.tile + pair * (self.tile // pair % 2 == 0)  # an even stride would crowd a few cache sets
         else:
             assert not isinstance(network, BankNetwork), "a bank's filters are not trained"
