@@ -76,8 +76,9 @@ class Ensemble:
         members: list[Member] = []
         used = Counter(dict.fromkeys(range(max(self.plan.num_folds, 1)), 0))
         for style, count in sorted(seats.items(), key=lambda pair: pair[1]):
-            # Second-order steps are dear and leave little variance to average away, so one member a fold will do.
-            wanted = min(count, max(self.plan.num_folds, 4)) if style.newton else count
+            # Second-order steps are dear, so on a larger table a few such members hold several seats each.
+            affordable = max(len(self._trained.get(style, ())), int(2 / self._newton_cost()))
+            wanted = min(count, affordable) if style.newton else count
             spare, own, folds = list(self._trained.get(style, ())), [], []
             for _ in range(wanted):
                 if spare:
@@ -147,10 +148,13 @@ class Ensemble:
         widths = [min(width, _NEWTON_WIDTHS[min(i, 2)]) for i, width in enumerate(self.plan.widths)]
         return replace(self.network, widths=(*widths, self.problem.outputs))
 
+    def _newton_cost(self) -> float:
+        """The work of one second-order step, as a share of the most that the effort allows."""
+        return self.problem.rows.y.size * self._newton_network().block ** 2 / (_NEWTON_WORK * self.plan.effort)
+
     def _suits_newton(self) -> bool:
         """Whether the table is small, and its targets have little noise, or are smooth and have not much."""
-        work = self.problem.rows.y.size * self._newton_network().block ** 2
-        if not self.problem.regression or work > _NEWTON_WORK * self.plan.effort:
+        if not self.problem.regression or self._newton_cost() > 1:
             return False
         y, risks = self.problem.rows.y, {}
         for style, members in self._trained.items():

@@ -28,7 +28,7 @@ def ensemble_shares(
     """Each candidate's share of an ensemble of `size`, from one member's `outputs (candidates, rows, outputs)` each.
 
     Candidates are added greedily, with replacement. The shares are averaged over random weightings of the rows,
-    so that a lead which a few rows explain does not take all.
+    so that a lead which a few rows explain does not take all; and the fewer the rows, the more they are evened out.
     """
     shares, each = np.zeros(len(outputs)), np.eye(len(outputs))
     for _ in range(_RESAMPLES):
@@ -40,6 +40,7 @@ def ensemble_shares(
             best = np.argmin(risks - mixes**2 @ gains + mixes @ gains / size)
             counts[best], total = counts[best] + 1, total + outputs[best]
         shares += counts
+    shares **= min(0.55 + len(rows) / 3000, 1)
     return shares / shares.sum()
 
 
