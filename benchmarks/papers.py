@@ -33,9 +33,7 @@ def theorem() -> None:
     fixed = {"schedule": "theorem", "tune": False, "validation_fraction": 0}
     model, seconds = fit("parallel-gd", data, num_subnetworks=400, **fixed)
     steps, error = model.card["details"]["steps"], l2_error(model, "wave")
-    print(
-        f"Theorem 1, n=200, K=400: {steps:.2g} steps in {seconds:.1f} s; L2 error {error:.3f}, deviation {data[1].std():.3f}"
-    )
+    print(f"Theorem 1, n=200, K=400: {steps:.2g} steps in {seconds:.1f} s; L2 error {error:.3f}")
     x, y = PROBLEMS["wave"].sample(40)
     small = {**fixed, "num_subnetworks": 4, "smoothness": 1, "c6": 5000}
     flow, literal = (fit("parallel-gd", (x, y), stepping=each, **small)[0] for each in ("flow", "literal"))

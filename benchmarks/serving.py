@@ -48,9 +48,7 @@ def compare(name: str, x: np.ndarray, y: np.ndarray, folder: Path) -> None:
     trees = catboost.CatBoostRegressor(silent=True, allow_writing_files=False).fit(x, y)
     trees.save_model(str(folder / "catboost.onnx"), format="onnx")
 
-    print(
-        f"\n{name}: {x.shape[0]:,} x {x.shape[1]}; {model.card['weights']:,} weights, compact {compact.card['weights']:,}"
-    )
+    print(f"\n{name}, {x.shape}: {model.card['weights']:,} weights, and {compact.card['weights']:,} when compact")
     batch, times = np.resize(x, (ROWS, x.shape[1])), {}
     for rows, title, calls in ((batch, f"µs a row, {ROWS:,} rows", 1), (batch[:1], "µs, one row", 300)):
         runs = {each: session(folder / f"{each}.onnx", rows) for each in ("default", "compact", "stock", "catboost")}

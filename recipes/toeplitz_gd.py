@@ -136,7 +136,7 @@ def fit_candidates(trainer: Trainer, problem: Problem, settings: Settings, candi
 
 
 def _likeliest_bound(loss: Loss, bound: float, rows: Rows, outputs: np.ndarray) -> float:
-    """A lower clip changes no label, and makes an overfitted net less sure. Half a wrong row stands for those unseen."""
+    """A lower clip changes no label, and makes an overfitted net less sure. Half a wrong row stands for unseen ones."""
 
     def risk(clip: float) -> float:
         wrong = loss.rows(np.ones(1), np.full(1, -clip)) / (2 * len(rows))

@@ -88,7 +88,7 @@ def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(recipe, changes, 
             stops += 1
     assert 1 <= stops <= 4  # so each attempt went on from the last
     assert_same_weights(resumed, whole)
-    assert os.listdir(tmp_path) == ["run"]
+    assert list(tmp_path.iterdir()) == [tmp_path / "run"]
 
 
 def test_a_killed_run_resumes(tmp_path):

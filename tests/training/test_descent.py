@@ -138,7 +138,7 @@ def test_projection_keeps_every_step_in_the_ball():
 
 def test_a_diverging_run_stops_with_a_message_and_leaves_nothing(tmp_path):
     wild = {"schedule": "constant", "step_size": 50.0, "steps": 200}
-    with pytest.raises(zoo.ZooError, match="diverged.*allows steps below"):
+    with pytest.raises(zoo.ZooError, match=r"diverged.*allows steps below"):
         zoo.train("parallel-gd", smooth(), settings=wild, out=tmp_path / "run")
     assert not list(tmp_path.iterdir())
 

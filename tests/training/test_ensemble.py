@@ -101,8 +101,16 @@ def test_a_compact_model_is_one_subnetwork_and_nearly_as_good():
 @pytest.mark.parametrize("recipe", ["regression", "classification"])
 @pytest.mark.parametrize(
     "changes",
-    [{"validation_fraction": 0}, {"validation_fraction": 0.5}, {"tune": False}, {"depth": 2, "width": 5}]
-    + [{"num_subnetworks": 1}, {"dtype": "float64"}, {"compact": True, "validation_fraction": 0}, {"compact": True}],
+    [
+        {"validation_fraction": 0},
+        {"validation_fraction": 0.5},
+        {"tune": False},
+        {"depth": 2, "width": 5},
+        {"num_subnetworks": 1},
+        {"dtype": "float64"},
+        {"compact": True, "validation_fraction": 0},
+        {"compact": True},
+    ],
     ids=str,
 )
 def test_every_way_of_setting_it_up_learns(recipe, changes):

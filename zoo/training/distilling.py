@@ -13,9 +13,9 @@ from zoo.training.bagging import Bag, Course, Member, combine, out_of_bag, sides
 from zoo.training.ensemble import Ensemble
 from zoo.training.styles import Style
 
-WIDTHS = (48, 32, 16)
+WIDTHS = (80, 20, 12)
 
-_STUDENT = Style("student", sharpness=(2, 60), jumps=0.3, rate=0.015, decay=0.01, input_decay=0.01, whiten=True)
+_STUDENT = Style("student", 0.85, (2, 60), jumps=0.5, rate=0.015, decay=0.05, input_decay=0.1, whiten=True)
 _LESSON_NUMBERS = 8_000_000
 _CALIBRATION_ROWS = 1000
 
