@@ -57,7 +57,9 @@ def verify(model: "Model", interface: Interface, runner: Runner) -> dict[str, An
             raise _failure(f"its outputs are {sorted(actual)} and not {sorted(expected)}")
         for name, values in expected.items():
             if actual[name].shape != values[:count].shape or not _close(model, name, actual[name], expected, count):
-                raise _failure(f"its {name} differs from the model's on {count} rows")
+                raise _failure(
+                    f"its {name} output is off in a batch of {count}. If that is rounding, train with dtype=float64"
+                )
 
     deviations = model.card["data"].get("deviations")
     return {

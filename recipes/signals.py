@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from zoo.engines.base import Rows
-from zoo.errors import ZooError
 from zoo.networks import BankNetwork, Trained
 from zoo.recipes.base import Recipe, RunSettings
 from zoo.settings import setting
@@ -60,7 +59,7 @@ def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
     weights = np.concatenate([filters, outer.kernel.ravel(), outer.bias], dtype=filters.dtype)
     checked = np.full(problem.rows.y.shape, np.nan, weights.dtype)
     if settings.validation_fraction:
-        known = (place >= 0) & (place < len(outer.left_out))
+        known = place < len(outer.left_out)
         checked[known] = outer.left_out[place[known]]
     chosen = "The weight of each kind of feature, and the penalty if left open, were chosen by leave-one-out."
     return Fit(
@@ -79,25 +78,20 @@ def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
 
 
 def distinct_rows(rows: Rows, random: np.random.Generator) -> tuple[Rows, np.ndarray]:
-    """Each signal once, in random order, and the place there of each given row (-1 for a row of no weight).
+    """Each signal once, in random order, and the place there of each given row.
 
     Copies become one row with their total weight and mean target. That leaves the ridge fit as it is, and makes
     leave-one-out leave them out together. Copies of only a few signals stay apart, as they do in every split.
     """
-    used = np.flatnonzero(rows.weights > 0)
-    if len(used) < 2:
-        raise ZooError("Only one row has a weight above 0, and training needs two.")
     seen: dict[bytes, int] = {}
-    group = np.array([seen.setdefault((rows.x[i] + 0).tobytes(), len(seen)) for i in used])
-    if len(seen) < _FEWEST_SIGNALS and 2 * len(seen) <= len(used):
-        group = np.arange(len(used))
+    group = np.array([seen.setdefault((row + 0).tobytes(), len(seen)) for row in rows.x])
+    if len(seen) < _FEWEST_SIGNALS and 2 * len(seen) <= len(rows):
+        group = np.arange(len(rows))
     group = random.permutation(group.max() + 1)[group]
-    weights = np.bincount(group, rows.weights[used])
-    y = np.column_stack([np.bincount(group, rows.weights[used] * column) / weights for column in rows.y[used].T])
-    place = np.full(len(rows), -1)
-    place[used] = group
-    x = rows.x[used[np.unique(group, return_index=True)[1]]]
-    return Rows(x, y.astype(x.dtype), weights.astype(x.dtype)), place
+    weights = np.bincount(group, rows.weights)
+    y = np.column_stack([np.bincount(group, rows.weights * column) / weights for column in rows.y.T])
+    x = rows.x[np.unique(group, return_index=True)[1]]
+    return Rows(x, y.astype(x.dtype), weights.astype(x.dtype)), group
 
 
 RECIPE = Recipe(Settings, fit, data="waveforms", task="classification-unless-fractional", signal=True, tuned=True)

@@ -22,6 +22,9 @@ from zoo.training import pipeline
 from zoo.training.checkpoint import Checkpoint, checkpoint_folder, require_same
 from zoo.training.reporting import LogReporter, Reporter, describe_columns, progress_bar
 
+_LONG_SIGNAL = 4096
+"""Pooled over more positions than this in float32, a signal would get a different answer from each runtime."""
+
 
 def train(
     recipe: str,
@@ -77,6 +80,8 @@ def train(
         task = resolved.task or definition.task
         columns = {"targets": names(target), "drop": names(drop)}
         dataset = load_dataset(data, **columns, weight=weight, task=task, signal=definition.signal, options=options)
+    if definition.tuned and max(dataset.schema.shape or [0]) > _LONG_SIGNAL and "dtype" not in (settings or {}):
+        resolved = dataclasses.replace(resolved, dtype="float64")
     held = None if test is None else load_labelled(test, dataset.schema, options=options)
 
     file, fingerprint = source_file(data), dataset.fingerprint()

@@ -12,6 +12,7 @@ from zoo.data.dataset import Dataset
 
 GAUSSIAN_PROCESS_ROWS = 1500
 _LINEAR_NUMBERS = 2_000_000
+_INDICATOR_NUMBERS = 10_000_000
 _ONE_SCALE_EACH = 20
 
 
@@ -53,7 +54,8 @@ def baseline_outputs(name: str, training: Dataset, x: np.ndarray) -> dict[str, n
 def _features(training: Dataset) -> Any:
     coded = np.array([column.kind == "category" for column in training.schema.columns])
     fill = impute.SimpleImputer(add_indicator=True, keep_empty_features=True)
-    one_hot = preprocessing.OneHotEncoder(handle_unknown="ignore", max_categories=64, sparse_output=False)
+    most = max(64, _INDICATOR_NUMBERS // (len(training.x) * max(coded.sum(), 1)))
+    one_hot = preprocessing.OneHotEncoder(handle_unknown="ignore", max_categories=most, sparse_output=False)
     numbers = pipeline.make_pipeline(fill, preprocessing.StandardScaler())
     return compose.make_column_transformer((numbers, ~coded), (one_hot, coded))
 

@@ -19,7 +19,10 @@ _IDENTIFIER_NAME = re.compile(
     r"(^|[\W_])(id|uid|uuid)$|^id[\W_]|^(index|idx|key|#|no\.?|nr\.?|unnamed: \d+)$"
     r"|^(row|record|sample|serial|case|customer|patient|order|account|code)[\W_]?(code[\W_])?(id|no\.?|nr\.?|number)$"
 )
-_DESIGN_NAME = re.compile(r"^[xtn]\d*$|time|year|month|week|day|hour|minute|second|step|cycle|period|epoch|age|dose")
+_DESIGN_NAME = re.compile(
+    r"^[xtn]\d*$|time|year|month|week|day|hour|minute|second|step|cycle|period|epoch|age|dose|temp|speed|load|pressure"
+    r"|size|length|width|height|depth|distance|angle|freq|volt|current|mass|weight|force|flow|level|percent|[(\[%°]"
+)
 _REMARK_NAME = re.compile(r"comment|remark|note|description", re.IGNORECASE)
 _SAMPLE = 20_000
 
@@ -79,7 +82,7 @@ def text_to_leave_out(name: str, counts: Counter[str]) -> str | None:
     wordy = sum(len(text.split()) for text in sample) >= 4 * len(sample)
     if len(counts) == filled > 3 or len(counts) > max(20, filled / 2):
         return "free text" if wordy else "an identifier"
-    return "free text" if wordy and len(counts) > 5 and _REMARK_NAME.search(name) else None
+    return "free text" if wordy and _REMARK_NAME.search(name) else None
 
 
 def is_numeric_identifier(heading: str, values: np.ndarray, first: bool, by_name_only: bool) -> bool:

@@ -95,7 +95,9 @@ def load_dataset(
 
     forced = {table.locate(name, "--categorical") for name in options.categorical}
     literal = target_at[0] >= table.num_inputs or target_at[0] in forced
-    table = _labelled_rows(reader, table, target_at, task, literal, notices)
+    table, weights = _weighted_rows(
+        reader, _labelled_rows(reader, table, target_at, task, literal, notices), weight_at, notices
+    )
     if len(table) < 2:
         raise ZooError(f"{table.origin} has only 1 sample with a target. Training needs at least 2 rows.")
     settled = settle_task(reader, table, target_at, task)
@@ -106,7 +108,6 @@ def load_dataset(
         raise ZooError(f"A classifier has one target; got {len(target_at)}. Train a model for each.")
     else:
         classes, y = read_classes(reader, table, target_at[0], literal)
-    weights = None if weight_at is None else read_weights(reader, table, weight_at)
     inputs = choose_inputs(reader, table, [at for at in free if at not in target_at and at < table.num_inputs], signal)
 
     names = table.names
@@ -158,12 +159,11 @@ def load_labelled(
         target_at.sort(key=by_name.index)
     literal = any(label in BLANK_TEXTS for label in schema.classes)
     table = _labelled_rows(reader, table, target_at, schema.task, literal, notices)
+    table, weights = _weighted_rows(reader, table, _locate_weights(table, weight), notices)
     if schema.task == "regression":
         y = stack([read_values(reader, table, at) for at in target_at])
     else:
         y = match_classes(reader, table, target_at[0], schema.classes)
-    weight_at = _locate_weights(table, weight)
-    weights = None if weight_at is None else read_weights(reader, table, weight_at)
     return Dataset(schema, encode_table(reader, table, schema), y, weights, tuple(notices), table.origin, table.credit)
 
 
@@ -196,6 +196,18 @@ def _labelled_rows(
         first = table.row_numbers[missing.argmax()]
         notices.append(f"Skipped {count:,} row{'s' * (count > 1)} without a target (the first is row {first}).")
     return table.filter(~missing)
+
+
+def _weighted_rows(
+    reader: CellReader, table: Table, weight_at: int | None, notices: list[str]
+) -> tuple[Table, np.ndarray | None]:
+    """The rows whose weight is not 0, and their weights. The others must shape no range, class or interval."""
+    if weight_at is None:
+        return table, None
+    weights = read_weights(reader, table, weight_at)
+    if count := int((weights == 0).sum()):
+        notices.append(f"Skipped {count:,} row{'s' * (count > 1)} of weight 0.")
+    return table.filter(weights > 0), weights[weights > 0]
 
 
 def _ends_in_summary(table: Table) -> bool:

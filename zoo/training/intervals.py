@@ -41,8 +41,8 @@ def calibrate(trainer: Trainer, rows: Rows, outputs: np.ndarray, coverage: float
         radius = scores[rank - 1]
     else:
         trainer.notice(
-            f"{len(rows)} validation rows are too few for a conformal {coverage:.0%} interval, so this one assumes "
-            "normal errors. More rows, or a higher validation_fraction, would calibrate it."
+            f"{len(rows)} validation rows are too few for a conformal {100 * coverage:g}% interval, so this one "
+            "assumes normal errors. More rows, or a higher validation_fraction, would calibrate it."
         )
         radius = np.maximum(scores[-1], stdtrit(len(rows), (1 + coverage) / 2) * np.sqrt((scores**2).mean(axis=0)))
     return Intervals(radius, spread, radius * scales)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
+from pandas.util import hash_pandas_object
 
 from zoo import __version__
 from zoo.data.dataset import Dataset
@@ -17,7 +19,7 @@ from zoo.errors import ZooError
 from zoo.memory import require_memory
 from zoo.model import Model
 from zoo.scores import score
-from zoo.training import scaling
+from zoo.training import scaling, targets
 from zoo.training.checkpoint import Checkpoint
 from zoo.training.problem import Fit, Problem
 from zoo.training.reporting import Reporter
@@ -66,6 +68,9 @@ def run(job: Job, with_baseline: bool) -> Model:
     trainer = Trainer(choose_engine(settings.engine, job.device), job.seed, job.reporter, job.checkpoint)
     for notice in (*dataset.notices, *(job.test.notices if job.test else ())):
         trainer.notice(notice)
+    most = scaling.most_indicators(dataset.schema, len(dataset.x))
+    if merged := [repr(column.name) for column in dataset.schema.columns if len(column.categories) > most]:
+        trainer.notice(f"To save memory, only the {most} commonest categories are told apart in {', '.join(merged)}.")
 
     from zoo import assembly, keras_form  # Keras is imported only now that the request is known to be sound
     from zoo.layers import ColumnScaling, TargetUnits
@@ -82,7 +87,7 @@ def run(job: Job, with_baseline: bool) -> Model:
     features = assembly.in_batches(columns, dataset.x, columns.num_features)
     weights = np.ones(len(features)) if dataset.weights is None else dataset.weights / dataset.weights[fitted].mean()
     if dataset.schema.task == "regression":
-        y, centre, deviation = _scaled_targets(job, trainer, dataset.y, weights, fitted)
+        y, centre, deviation = _scaled_targets(job, trainer, dataset, features, weights, fitted)
     else:
         y = np.where(dataset.y[:, None] == np.arange(len(dataset.schema.classes)), 1, -1)
         y = y[:, 1:] if y.shape[1] == 2 else y
@@ -118,7 +123,7 @@ def run(job: Job, with_baseline: bool) -> Model:
             scores["baselines"] = {"linear": _linear_score(job, dataset, fitted, checked)}
         card["scores"]["validation"] = scores
     if test:
-        scores = _scores(test, model.run(test.x), f"Held-out score, on {len(test.x):,} test rows that chose nothing")
+        scores = _scores(test, model.run(test.x), _test_description(job, dataset, test))
         if with_baseline:
             from zoo.baselines import baseline_outputs
 
@@ -141,20 +146,26 @@ def _split(job: Job) -> tuple[Dataset, Dataset | None, np.ndarray, np.ndarray]:
 
 
 def _scaled_targets(
-    job: Job, trainer: Trainer, y: np.ndarray, weights: np.ndarray, fitted: np.ndarray
+    job: Job, trainer: Trainer, dataset: Dataset, features: np.ndarray, weights: np.ndarray, fitted: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    y = dataset.y
     centre, deviation = np.zeros(y.shape[1]), np.ones(y.shape[1])
     if job.settings.scale_data:
-        given, y = y, scaling.pull_in_strays(y)
-        if strays := given[given != y].tolist():
+        y = targets.pull_in_strays(features, y)
+        if strays := dataset.y[dataset.y != y].tolist():
             trainer.notice(
-                f"{len(strays)} target values, such as {strays[0]:g}, lie far from all the others. They were fitted as "
-                "if at the edge of the rest, but count in full in the scores. Check them for errors."
+                f"Targets far from all the others, for no reason that the inputs show: {len(strays)}, such as "
+                f"{strays[0]:g}. They were fitted as if at the edge of the rest, but count in full in the scores."
             )
-        centre, deviation = scaling.target_scaling(y[fitted], weights[fitted])
+        centre, deviation = targets.target_scaling(y[fitted], weights[fitted])
     if job.parent:
-        units = job.parent.keras.get_layer("units")
+        units, sample = job.parent.keras.get_layer("units"), fitted[:: len(fitted) // 5000 + 1]
         centre, deviation = units.value("centre"), units.value("scale")
+        if job.settings.scale_data:
+            predicted = job.parent.run(dataset.x[sample])["prediction"]
+            centre, deviation = targets.continued_scaling(y[sample], predicted, centre, deviation)
+        if (deviation != units.value("scale")).any():
+            trainer.notice("These targets are on another scale than the model's, so its output was rescaled first.")
     return (y - centre) / deviation, centre, deviation
 
 
@@ -171,7 +182,7 @@ def _card(job: Job, trainer: Trainer, fit: Fit, dataset: Dataset, fitted: int, s
         settings |= {key: value for key, value in job.parent.settings.items() if key in INHERITED}
     data = {"rows": len(dataset.x), "fitted_rows": fitted}
     if dataset.schema.task == "regression":
-        data["deviations"] = scaling.target_scaling(dataset.y, np.ones(len(dataset.y)))[1].tolist()
+        data["deviations"] = targets.target_scaling(dataset.y, np.ones(len(dataset.y)))[1].tolist()
     return {
         "version": __version__,
         "task": dataset.schema.task,
@@ -194,6 +205,20 @@ def _checked_description(job: Job, fit: Fit, count: int) -> str:
     if fit.chose or (fit.link and fit.link.slope is None):
         return f"Validation score, on {count:,} rows held out of the fit (they guided its choices)"
     return f"Held-out score, on {count:,} rows that chose nothing"
+
+
+def _test_description(job: Job, dataset: Dataset, test: Dataset) -> str:
+    """A file of test rows may share some with the training rows. A split of our own keeps such copies together."""
+    seen = 0
+    if job.test:
+        trained, tested = (
+            hash_pandas_object(pd.DataFrame(each.x).assign(y=each.y.reshape(len(each.y), -1)[:, 0]), index=False)
+            for each in (dataset, test)
+        )
+        seen = int(tested.isin(trained).sum())
+    if seen:
+        return f"Test score, on {len(test.x):,} rows, of which {seen:,} are also training rows and so flatter it"
+    return f"Held-out score, on {len(test.x):,} test rows that chose nothing"
 
 
 def _scores(rows: Dataset, outputs: dict[str, np.ndarray], description: str) -> dict[str, Any]:

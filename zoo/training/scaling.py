@@ -1,4 +1,4 @@
-"""Choosing, from the rows to be fitted, how columns become features and targets become numbers."""
+"""Choosing, from the rows to be fitted, how columns become features."""
 
 from typing import Any
 
@@ -7,12 +7,16 @@ from scipy.special import ndtri
 
 from zoo.data.schema import Schema
 
-MOST_INDICATORS = 256
-"""A category column gets an indicator for each of its most frequent values; the rarer ones share "none of these"."""
-
+_INDICATOR_NUMBERS = 200_000_000
 _SAMPLE_NUMBERS = 4_000_000
 _STRAIGHT = 1e-4
 _LEVELS = (np.arange(200) + 0.5) / 200
+
+
+def most_indicators(schema: Schema, num_rows: int) -> int:
+    """How many of a column's categories get an indicator. In a huge table, the rarer ones share "none of these"."""
+    coded = sum(len(column.categories) > 256 for column in schema.columns)
+    return max(256, _INDICATOR_NUMBERS // (num_rows * max(coded, 1)))
 
 
 def column_scaling(schema: Schema, x: np.ndarray, rows: np.ndarray, mode: str) -> dict[str, Any]:
@@ -40,7 +44,7 @@ def column_scaling(schema: Schema, x: np.ndarray, rows: np.ndarray, mode: str) -
         if column.kind == "category":
             values = x[rows, i]
             counts = np.bincount(values[values >= 0].astype(int))
-            frequent = np.argsort(-counts, kind="stable")[:MOST_INDICATORS]
+            frequent = np.argsort(-counts, kind="stable")[: most_indicators(schema, len(x))]
             present = frequent[counts[frequent] > 0]
             coded += [i] * len(present)
             codes += present.tolist()
@@ -49,31 +53,6 @@ def column_scaling(schema: Schema, x: np.ndarray, rows: np.ndarray, mode: str) -
     frequency += [np.isnan(x[rows, i]).mean() for i in flagged]
     frequency = frequency if mode != "none" else [0.0] * len(frequency)
     return {"numeric": numeric, **numbers, "coded": coded, "codes": codes, "flagged": flagged, "frequency": frequency}
-
-
-def target_scaling(y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each target's mean and deviation."""
-    centre = np.average(y, axis=0, weights=weights)
-    deviation = np.sqrt(np.average((y - centre) ** 2, axis=0, weights=weights))
-    return centre, np.where(deviation > 0, deviation, 1.0)
-
-
-def pull_in_strays(y: np.ndarray) -> np.ndarray:
-    """Move the few targets that lie beyond a gap five times the range of all the others to the edge of that range.
-
-    Such a value is a typing error or a code for "missing", and a squared loss would attend to nothing else.
-    A long tail has no such gap, and is left as it is.
-    """
-    y = y.copy()
-    few = max(1, len(y) // 100)
-    for column in y.T if len(y) >= 30 else []:
-        for sign in (1, -1):
-            ordered = np.sort(sign * column)
-            ranges = ordered[-few - 1 : -1] - ordered[few]
-            beyond = np.flatnonzero((np.diff(ordered[-few - 1 :]) > 5 * ranges) & (ranges > 0))
-            if beyond.size:
-                column[:] = sign * np.minimum(sign * column, ordered[-few - 1 + beyond[0]])
-    return y
 
 
 def _is_signal(sample: np.ndarray, shape: tuple[int, ...]) -> bool:
