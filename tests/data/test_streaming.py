@@ -97,3 +97,9 @@ def test_a_late_fault_leaves_the_old_output(write, tmp_path, monkeypatch, name):
         write_predictions(source, SCHEMA, double, out)
     assert out.read_text() == "old"
     assert set(tmp_path.iterdir()) == {source, out}
+
+
+def test_a_row_of_dashes_for_units_is_not_predicted(command, tmp_path):
+    names = "ambient_temperature,exhaust_vacuum,ambient_pressure,relative_humidity"
+    (tmp_path / "new.csv").write_text(f"{names}\n-,-,,-\n8.5,40.5,1010,90\n20.5,60,1012,70\n")
+    assert len(command("predict", "power-plant", "--data", "new.csv").stdout.splitlines()) == 3

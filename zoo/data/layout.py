@@ -114,7 +114,8 @@ class _Grid:
     def holds_units(self, row: int) -> bool:
         if row + 1 >= len(self.cells) or self.value[row].any() or self.typed.sum() < 2:
             return False
-        return bool((self.word[row] & self.typed & ~self._recurs(row)).any())
+        dimensionless = set(self.cells[row, self.filled[row]]) == {"-"}
+        return dimensionless or bool((self.word[row] & self.typed & ~self._recurs(row)).any())
 
     def _rank(self, row: int) -> tuple[object, ...]:
         names = len(set(self.cells[row, : self.width]) - {""})
