@@ -42,6 +42,7 @@ def test_a_cpu_gets_the_fused_engine_unless_told_otherwise(device, searches):
 
 
 def test_a_gpu_gets_the_keras_engine_unless_told_otherwise(monkeypatch):
+    monkeypatch.setattr(devices, "may_have_gpu", lambda: True)
     monkeypatch.setattr(tensorflow_backend, "has_gpu", lambda: True)
     assert choose_engine().description == "Keras engine on TensorFlow, 1 GPU"
     assert choose_engine("fused").description.startswith("fused")

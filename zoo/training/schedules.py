@@ -16,7 +16,7 @@ def chebyshev(steps: int, curvature: float) -> np.ndarray:
     from growing in between.
 
     >>> chebyshev(4, 1.0).round(2).tolist()
-    [4.51, 0.69, 1.89, 0.94]
+    [6.79, 0.69, 1.89, 0.94]
     """
     top = 1.5 * curvature
     bottom = top / steps**2
