@@ -6,6 +6,7 @@ The target is the last column. Without a file it uses 1,000 and 20,000 synthetic
 """
 
 import os
+import subprocess
 import sys
 import tempfile
 import timeit
@@ -26,6 +27,12 @@ import zoo
 from zoo.data.synthetic import PROBLEMS
 
 ROWS = 10_000
+PEAK = """
+import sys, numpy, onnxruntime
+session = onnxruntime.InferenceSession(sys.argv[1])
+session.run(None, {each.name: numpy.zeros(int(sys.argv[2])) for each in session.get_inputs()})
+print(next(int(line.split()[1]) // 1024 for line in open("/proc/self/status") if line.startswith("VmHWM")))
+"""
 
 
 def session(path: Path, x: np.ndarray) -> Callable[[], Any]:
@@ -57,6 +64,9 @@ def compare(name: str, x: np.ndarray, y: np.ndarray, folder: Path) -> None:
             each: min(timeit.repeat(run, number=calls, repeat=7)) / calls / len(rows) for each, run in runs.items()
         }
     print((pd.DataFrame(times) * 1e6).to_string(float_format="{:.3g}".format))
+    for rows in (1, 1000, 100_000, 1_000_000):
+        peak = subprocess.check_output([sys.executable, "-c", PEAK, folder / "default.onnx", str(rows)], text=True)
+        print(f"A process that runs the default model on {rows:,} rows peaks at {peak.strip()} MB")
 
 
 if __name__ == "__main__":
