@@ -12,7 +12,6 @@ from zoo.data.schema import BLANK_TEXTS, UNSEEN, Column, Schema
 
 OUTPUTS = ("prediction", "lower", "upper", "label", "probabilities", "out_of_range", "gradient")
 MATRIX = "features"
-_MOST_RECASED = 1000
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Interface:
         cased = {
             spelling: code
             for name, code in exact.items()
-            if alike[name.casefold()] == 1 and len(exact) <= _MOST_RECASED
+            if alike[name.casefold()] == 1
             for spelling in (name.lower(), name.upper(), name.capitalize())
         }
         return cased | dict.fromkeys((*BLANK_TEXTS, *self.schema.habits.blank), np.nan) | exact

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from zoo import runs
 from zoo.data.writers import write_csv
 from zoo.errors import ZooError
 from zoo.files import staged
@@ -49,7 +50,7 @@ class Journal:
 
     def write_json(self, name: str, content: dict[str, Any]) -> None:
         with staged(self._folder / name) as draft:
-            draft.write_text(json.dumps(content, indent=1, allow_nan=False), encoding="utf-8")
+            runs.write_json(draft, content)
 
     def _require_empty(self) -> None:
         folder = self._folder

@@ -26,10 +26,10 @@ def column_scaling(schema: Schema, x: np.ndarray, rows: np.ndarray, mode: str) -
     `positions`, with one scale to a channel and a centre for each position.
     """
     numeric = [i for i, column in enumerate(schema.columns) if column.kind != "category"]
-    sample = x[rows[:: max(1, len(rows) * x.shape[1] // _SAMPLE_NUMBERS)]]
+    spaced = rows[:: max(1, len(rows) * x.shape[1] // _SAMPLE_NUMBERS)]
     if mode == "none":
         numbers = {"centre": np.zeros(len(numeric)), "scale": np.ones(len(numeric)), "shift": np.zeros(len(numeric))}
-    elif mode != "table" and schema.shape and _is_signal(sample, schema.shape):
+    elif mode != "table" and schema.shape and _is_signal(sample := x[spaced], schema.shape):
         numbers = _by_channel(x, sample, schema.shape, mode == "positions")
     else:
         centre, bend, scale, shift = np.array([_by_column(x[rows, i]) for i in numeric]).reshape(-1, 4).T

@@ -62,11 +62,8 @@ class Starter:
         spread = self._thresholds.spread(count - placed.shape[1], style.sharpness, random)
         inputs, positions, slopes = np.hstack([placed, spread])
         slopes = np.minimum(slopes, _LARGEST_WEIGHT / np.maximum(np.abs(positions), 1))
-        neurons, inputs, slopes = (
-            np.arange(len(inputs)),
-            inputs.astype(int),
-            slopes * random.choice([-1, 1], len(slopes)),
-        )
+        slopes *= random.choice([-1, 1], len(slopes))
+        neurons, inputs = np.arange(len(inputs)), inputs.astype(int)
         weights[:, neurons] = 0
         rate[:numeric, neurons] *= style.mixing
         weights[inputs, neurons], weights[-1, neurons] = slopes, -slopes * positions
