@@ -11,16 +11,16 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 import zoo
-from zoo.baselines import baseline_outputs
+from zoo.data.builtin.synthetic import PROBLEMS, SyntheticProblem
 from zoo.data.dataset import load_dataset
-from zoo.data.synthetic import PROBLEMS, Problem
+from zoo.evaluation.baselines import baseline_outputs
 
 
-def normal(inputs: int, truth: Callable[[np.ndarray], np.ndarray], rows: int, noise: float) -> Problem:
-    return Problem((), "y", lambda random, n: random.standard_normal((n, inputs)), truth, rows, noise)
+def normal(inputs: int, truth: Callable[[np.ndarray], np.ndarray], rows: int, noise: float) -> SyntheticProblem:
+    return SyntheticProblem((), "y", lambda random, n: random.standard_normal((n, inputs)), truth, rows, noise)
 
 
-def problems() -> Iterator[tuple[str, Problem]]:
+def problems() -> Iterator[tuple[str, SyntheticProblem]]:
     yield from ((name, PROBLEMS[name]) for name in ("borehole", "piston", "wing-weight", "friedman"))
     yield "pure noise", normal(10, lambda x: 0 * x[:, 0], 500, 1.0)
     yield "exactly linear", normal(10, lambda x: x @ np.arange(1.0, 11), 500, 0.0)

@@ -23,7 +23,7 @@ import pandas as pd
 
 import zoo
 from zoo import recipes
-from zoo.data.synthetic import PROBLEMS, friedman
+from zoo.data.builtin.synthetic import PROBLEMS, friedman
 
 ZOO = [sys.executable, "-m", "zoo"]
 CATBOOST = """

@@ -13,7 +13,7 @@ from typing import Any, get_args
 import numpy as np
 
 import zoo
-from zoo.data.synthetic import PROBLEMS
+from zoo.data.builtin.synthetic import PROBLEMS
 from zoo.recipes.base import LossName
 from zoo.training.reporting import Reporter
 

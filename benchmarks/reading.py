@@ -18,9 +18,9 @@ import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.cells import as_text
+from zoo.data.columns.cells import as_text
 from zoo.data.dataset import load_dataset
-from zoo.data.writers import write_csv
+from zoo.data.files.writers import write_csv
 
 CASES = {"numbers": {}, "mixed": {}, "decimal-comma": {"sep": ";", "decimal": ","}}
 """What pandas must be told about each file. The zoo is told nothing."""

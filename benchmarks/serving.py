@@ -24,7 +24,7 @@ import onnxruntime
 import pandas as pd
 
 import zoo
-from zoo.data.synthetic import PROBLEMS
+from zoo.data.builtin.synthetic import PROBLEMS
 
 ROWS = 10_000
 PEAK = """

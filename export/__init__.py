@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from zoo.errors import ZooError
-from zoo.files import require_writable, staged
 from zoo.runs import write_json
+from zoo.system.files import require_writable, staged
 
 if TYPE_CHECKING:
     from zoo.model import Model

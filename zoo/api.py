@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from zoo import recipes, runs
-from zoo.data.builtin import BUILTIN
+from zoo.data.builtin.catalogue import BUILTIN
 from zoo.data.dataset import Source, load_dataset, load_labelled
-from zoo.data.sources import source_file
+from zoo.data.files.sources import source_file
 from zoo.engines import choose_engine, devices
 from zoo.errors import ZooError
 from zoo.loading import Name, load

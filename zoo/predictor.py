@@ -10,10 +10,10 @@ import pandas as pd
 
 from zoo.data.dataset import Dataset, Source, load_labelled
 from zoo.data.options import ReadOptions
+from zoo.data.predictions import read_inputs
 from zoo.data.schema import Schema
-from zoo.data.streaming import read_inputs
 from zoo.errors import ZooError, suggest
-from zoo.scores import score
+from zoo.evaluation.scores import score
 
 Read = ReadOptions | Mapping[str, Any] | None
 
@@ -80,7 +80,7 @@ class Predictor(ABC):
         if rows.fingerprint() == self.card["data"]["fingerprint"]:
             notices.append("These are the rows that the model was trained on, so the scores flatter it.")
         if baselines:
-            from zoo.baselines import available, baseline_outputs
+            from zoo.evaluation.baselines import available, baseline_outputs
 
             training = self.training_rows(training_data, options)
             outputs = {name: baseline_outputs(name, training, rows.x) for name in available(training)}

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from zoo.data.schema import Schema
 from zoo.errors import ZooError
-from zoo.files import require_writable, staged
+from zoo.system.files import require_writable, staged
 
 if TYPE_CHECKING:
     import keras

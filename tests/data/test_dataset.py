@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from zoo.data import inputs
+from zoo.data.columns import inputs
 from zoo.data.dataset import load_dataset, load_labelled
 from zoo.data.options import ReadOptions
 from zoo.data.schema import UNSEEN, Schema

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from zoo.data.dataset import load_dataset
-from zoo.data.encoding import encode
+from zoo.data.matrix import encode
+from zoo.data.predictions import read_inputs
 from zoo.data.schema import UNSEEN
-from zoo.data.streaming import read_inputs
 from zoo.errors import ZooError
 
 FRAME = pd.DataFrame({"flow rate": [1.5, 2.5, 3.5], "kind": ["007", "Öl", "007"], "y": [1.0, 2.0, 4.0]})

@@ -5,9 +5,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from zoo.data import delimited
 from zoo.data.dataset import load_dataset
-from zoo.data.streaming import write_predictions
+from zoo.data.files import delimited
+from zoo.data.predictions import write_predictions
 from zoo.errors import ZooError
 
 SCHEMA = load_dataset(pd.DataFrame({"x": [1.0, 2.0], "y": [1.0, 3.0]}), task="regression").schema

@@ -6,8 +6,8 @@ import pytest
 from sklearn.datasets import make_friedman1
 from sklearn.linear_model import LogisticRegression
 
-from zoo.data import synthetic
-from zoo.data.builtin import BUILTIN
+from zoo.data.builtin import synthetic
+from zoo.data.builtin.catalogue import BUILTIN
 from zoo.data.dataset import load_dataset
 
 
@@ -23,7 +23,7 @@ def test_a_built_in_set_is_what_its_summary_says(name):
 
 
 def test_listing_them_imports_nothing_heavy():
-    code = "import sys, zoo.data.builtin, zoo.data.options; sys.exit('numpy' in sys.modules)"
+    code = "import sys, zoo.data.builtin.catalogue, zoo.data.options; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

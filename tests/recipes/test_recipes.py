@@ -7,7 +7,7 @@ import pytest
 import zoo
 from tests.tables import QUICK, awkward, smooth
 from zoo import recipes
-from zoo.data.synthetic import PROBLEMS
+from zoo.data.builtin.synthetic import PROBLEMS
 
 every_recipe = pytest.mark.parametrize("recipe", recipes.SUMMARIES)
 LOSSES = ["hinge", "cross-entropy", "floored-cross-entropy", "logistic", "exponential", "least-squares"]

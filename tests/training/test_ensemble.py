@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import zoo
 from tests.tables import QUICK, awkward, smooth
-from zoo.data.synthetic import PROBLEMS
+from zoo.data.builtin.synthetic import PROBLEMS
 from zoo.engines.base import Rows
 from zoo.networks import ParallelNetwork
 from zoo.risks import SQUARED, Loss

@@ -11,7 +11,7 @@ import click
 
 from zoo import loading, recipes, runs
 from zoo.cli.options import as_json, print_json, print_lines
-from zoo.data.builtin import BUILTIN
+from zoo.data.builtin.catalogue import BUILTIN
 from zoo.describing import printable, schema_lines, summary_lines
 from zoo.settings import describe
 

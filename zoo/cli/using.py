@@ -24,7 +24,7 @@ def predict(model: str, data: str, out: Path | None, read: ReadOptions) -> None:
     spare_tensorflow(data)
     predictor = load_predictor(model)
 
-    from zoo.data.streaming import write_predictions
+    from zoo.data.predictions import write_predictions
 
     count = write_predictions(data, predictor.schema, predictor.added_columns, out, read, notify)
     if out:

@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 from zoo.constructions.checking import Construction, Function, measure, require_positive, require_whole
 from zoo.constructions.products import MAX_NEURONS, Block, as_model, monomial, product_tree
 from zoo.errors import ZooError
-from zoo.memory import require_memory
+from zoo.system.memory import require_memory
 from zoo.theory.kohler import degree
 
 Powers = tuple[int, ...]

@@ -1,0 +1,1 @@
+"""From a source to a table, a schema and a numeric matrix."""

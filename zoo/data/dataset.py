@@ -9,15 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from zoo.data.cells import CellReader
-from zoo.data.columns import repeats_target
-from zoo.data.encoding import encode_table, name_columns, stack
-from zoo.data.inputs import choose_inputs
-from zoo.data.options import DEFAULT_OPTIONS, ReadOptions
-from zoo.data.schema import BLANK_TEXTS, Habits, Label, Schema
-from zoo.data.sources import Source, read_table
-from zoo.data.table import Table, is_text
-from zoo.data.targets import (
+from zoo.data.columns.cells import CellReader
+from zoo.data.columns.inputs import choose_inputs
+from zoo.data.columns.kinds import repeats_target
+from zoo.data.columns.targets import (
     TaskRequest,
     lacks_target,
     match_classes,
@@ -26,6 +21,11 @@ from zoo.data.targets import (
     read_weights,
     settle_task,
 )
+from zoo.data.files.sources import Source, read_table
+from zoo.data.matrix import encode_table, name_columns, stack
+from zoo.data.options import DEFAULT_OPTIONS, ReadOptions
+from zoo.data.schema import BLANK_TEXTS, Habits, Label, Schema
+from zoo.data.table import Table, is_text
 from zoo.errors import ZooError
 
 __all__ = ["Dataset", "Source", "load_dataset", "load_labelled"]

@@ -9,11 +9,11 @@ import jinja2
 from zoo.data.dataset import Dataset, Source
 from zoo.describing import column_values
 from zoo.errors import ZooError
-from zoo.files import require_writable, staged
 from zoo.model import Model
 from zoo.predictor import Read, read_options
 from zoo.report import calling, inputs, plots, quality
 from zoo.report.effects import MEASURED_COLUMNS, Probe
+from zoo.system.files import require_writable, staged
 
 
 def write_report(model: Model, path: str | os.PathLike[str], data: Source | None = None, read: Read = None) -> Path:

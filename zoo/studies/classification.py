@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from zoo.data.synthetic import Problem
+from zoo.data.builtin.synthetic import SyntheticProblem
 from zoo.risks import margin_loss
 from zoo.studies import fitting
 from zoo.studies.base import Series
@@ -48,7 +48,12 @@ def rates(loss: LossName, d: int, smoothness: float) -> dict[str, float]:
 
 
 def risk_series(
-    name: str, recipe: str, problem: Problem, settings: Mapping[str, Any], test_rows: int, theory: Mapping[str, float]
+    name: str,
+    recipe: str,
+    problem: SyntheticProblem,
+    settings: Mapping[str, Any],
+    test_rows: int,
+    theory: Mapping[str, float],
 ) -> Series:
     """A recipe's excess risks against n, under the loss in its `settings`."""
 

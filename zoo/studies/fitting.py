@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import zoo
-from zoo.data.synthetic import Draw, Problem
+from zoo.data.builtin.synthetic import Draw, SyntheticProblem
 from zoo.studies.base import Function
 
 if TYPE_CHECKING:
@@ -15,22 +15,22 @@ if TYPE_CHECKING:
 _VALIDATION_FRACTION = 0.2
 
 
-def problem_of(truth: Function, d: int, noise: float | None, draw: Draw | None = None) -> Problem:
+def problem_of(truth: Function, d: int, noise: float | None, draw: Draw | None = None) -> SyntheticProblem:
     """Inputs are uniform on [-1, 1]^d unless `draw` says otherwise. With no `noise`, `truth` is η of two classes."""
-    return Problem((), "y", draw or (lambda random, n: random.uniform(-1, 1, (n, d))), truth, 0, noise)
+    return SyntheticProblem((), "y", draw or (lambda random, n: random.uniform(-1, 1, (n, d))), truth, 0, noise)
 
 
-def integration_points(problem: Problem, count: int) -> np.ndarray:
+def integration_points(problem: SyntheticProblem, count: int) -> np.ndarray:
     """The same for every fit, and from a stream that no sample comes from."""
     return problem.draw(np.random.default_rng([0, 0, 1]), count)
 
 
-def sample(problem: Problem, n: int, seed: int, validated: bool = True) -> tuple[np.ndarray, np.ndarray]:
+def sample(problem: SyntheticProblem, n: int, seed: int, validated: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """The papers' n counts the rows fitted, so any validation rows come on top."""
     return problem.sample(round(n / (1 - _VALIDATION_FRACTION)) if validated else n, _stream(n, seed))
 
 
-def train(recipe: str, problem: Problem, n: int, seed: int, settings: Mapping[str, Any]) -> "Model":
+def train(recipe: str, problem: SyntheticProblem, n: int, seed: int, settings: Mapping[str, Any]) -> "Model":
     """`zoo.train` on a fresh sample, which all recipes share for one n and seed."""
     from zoo.training.reporting import Reporter
 

@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from zoo import runs
-from zoo.data.writers import write_csv
+from zoo.data.files.writers import write_csv
 from zoo.errors import ZooError
-from zoo.files import staged
 from zoo.studies.result import FITS, PLOT, SUMMARY
+from zoo.system.files import staged
 from zoo.training.checkpoint import require_same
 
 _REQUEST = "study.json"

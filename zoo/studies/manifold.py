@@ -6,7 +6,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from zoo.data.synthetic import Problem
+from zoo.data.builtin.synthetic import SyntheticProblem
 from zoo.errors import ZooError
 from zoo.settings import setting
 from zoo.studies import classification, fitting, functions
@@ -36,7 +36,7 @@ class Settings(GridSettings):
             )
 
 
-def near_manifold(eta: Function, intrinsic: int, ambient: int, radius: float) -> Problem:
+def near_manifold(eta: Function, intrinsic: int, ambient: int, radius: float) -> SyntheticProblem:
     """Each coordinate of [-1, 1]^d_M is bent into an arc, and the result is turned at random into `ambient` axes.
 
     Inputs lie `radius` from it, at right angles to its span. So they still determine the coordinates, and η is exact.

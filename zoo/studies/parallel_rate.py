@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zoo.memory import require_memory
 from zoo.settings import setting
 from zoo.studies import fitting, functions, regression
 from zoo.studies.base import ROWS, Function, GridSettings, Series, Study
+from zoo.system.memory import require_memory
 from zoo.theory.kohler import rate_exponent
 
 _KERNEL_ROWS = 400

@@ -5,10 +5,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from zoo.files import staged
 from zoo.studies.base import Study
 from zoo.studies.result import Result
 from zoo.studies.slopes import Line
+from zoo.system.files import staged
 
 
 def draw(result: Result, study: Study) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zoo.data.synthetic import Problem
+from zoo.data.builtin.synthetic import SyntheticProblem
 from zoo.studies import fitting
 from zoo.studies.base import Function, Series
 
@@ -20,13 +20,13 @@ def estimate_of(model: "Model") -> Function:
     return lambda x: model.run(model.encode(x))["prediction"][:, 0].astype(float)
 
 
-def squared_error(estimate: Function, problem: Problem, test_rows: int) -> float:
+def squared_error(estimate: Function, problem: SyntheticProblem, test_rows: int) -> float:
     """∫|mₙ - m|² dP, Kohler's equation 2."""
     x = fitting.integration_points(problem, test_rows)
     return float(np.mean((estimate(x) - problem.truth(x)) ** 2))
 
 
-def squared_gradient_error(estimate: Function, problem: Problem, test_rows: int) -> float:
+def squared_gradient_error(estimate: Function, problem: SyntheticProblem, test_rows: int) -> float:
     """∫‖∇mₙ - ∇m‖² dP, by central differences, so that a user's function needs no derivative."""
     x = (1 - _STEP) * fitting.integration_points(problem, test_rows)  # the function may be undefined outside the cube
 
@@ -38,7 +38,7 @@ def squared_gradient_error(estimate: Function, problem: Problem, test_rows: int)
 
 
 def error_series(
-    name: str, recipe: str, problem: Problem, settings: Mapping[str, Any], test_rows: int, theory: float | None
+    name: str, recipe: str, problem: SyntheticProblem, settings: Mapping[str, Any], test_rows: int, theory: float | None
 ) -> Series:
     """A recipe's squared error against n."""
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from zoo.engines.devices import is_chief
 from zoo.errors import ZooError
-from zoo.files import staged
+from zoo.system.files import staged
 
 State = TypeVar("State")
 

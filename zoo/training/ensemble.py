@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from zoo.memory import require_memory
 from zoo.networks import ParallelNetwork
 from zoo.risks import SQUARED, Loss
+from zoo.system.memory import require_memory
 from zoo.training import newton, selection
 from zoo.training.bagging import Bag, Course, Member, out_of_bag, sides, train_bag
 from zoo.training.calibration import calibrated_slope

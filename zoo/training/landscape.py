@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from zoo.engines.base import Ball, Engine, Rows
-from zoo.memory import require_memory
 from zoo.networks import Network
 from zoo.risks import SQUARED, Loss
+from zoo.system.memory import require_memory
 
 _PROBE_ROWS = 4096
 

@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 
 from zoo.engines.base import Rows
 from zoo.networks import ParallelNetwork
-from zoo.threads import share_out
+from zoo.system.threads import share_out
 from zoo.training.backprop import layer_inputs, layer_slopes
 from zoo.training.bagging import Member
 from zoo.training.trainer import Trainer

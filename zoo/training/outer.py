@@ -10,8 +10,8 @@ import numpy as np
 import scipy.linalg
 
 from zoo.engines.base import Engine, Rows
-from zoo.memory import require_memory
 from zoo.networks import ParallelNetwork
+from zoo.system.memory import require_memory
 from zoo.training.trainer import Trainer
 
 _BLOCK_ROWS = 8192

@@ -16,9 +16,9 @@ from zoo.data.splits import assign_folds, hold_out
 from zoo.engines import choose_engine
 from zoo.engines.base import Rows
 from zoo.errors import ZooError
-from zoo.memory import require_memory
+from zoo.evaluation.scores import score
 from zoo.model import Model
-from zoo.scores import score
+from zoo.system.memory import require_memory
 from zoo.training import scaling, targets
 from zoo.training.checkpoint import Checkpoint
 from zoo.training.problem import Fit, Problem
@@ -125,7 +125,7 @@ def run(job: Job, with_baseline: bool) -> Model:
     if test:
         scores = _scores(test, model.run(test.x), _test_description(job, dataset, test))
         if with_baseline:
-            from zoo.baselines import baseline_outputs
+            from zoo.evaluation.baselines import baseline_outputs
 
             linear = baseline_outputs("linear", dataset, test.x)
             scores["baselines"] = {"linear": score(test.schema, test.y, linear, test.weights)}
@@ -227,7 +227,7 @@ def _scores(rows: Dataset, outputs: dict[str, np.ndarray], description: str) -> 
 
 def _linear_score(job: Job, dataset: Dataset, fitted: np.ndarray, checked: np.ndarray) -> dict[str, Any]:
     """On the same rows as the model. Where those were also fitted, the linear model is cross-validated."""
-    from zoo.baselines import baseline_outputs
+    from zoo.evaluation.baselines import baseline_outputs
 
     folds = assign_folds(dataset, 4, job.seed) if job.recipe.tuned else np.isin(np.arange(len(dataset.x)), checked)
     parts = [checked[folds[checked] == fold] for fold in np.unique(folds[checked])]

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from zoo.engines.base import Rows
-from zoo.memory import require_memory
 from zoo.networks import BankNetwork
-from zoo.threads import share_out
+from zoo.system.memory import require_memory
+from zoo.system.threads import share_out
 from zoo.training import ridge
 from zoo.training.bank import KINDS, describe_features
 from zoo.training.trainer import Trainer

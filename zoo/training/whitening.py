@@ -11,7 +11,7 @@ import numpy as np
 
 from zoo.engines.base import Members
 from zoo.networks import ParallelNetwork
-from zoo.threads import share_out
+from zoo.system.threads import share_out
 from zoo.training.backprop import layer_inputs
 
 _WIDEST = 160

@@ -5,7 +5,7 @@ import numpy as np
 from zoo.engines.fused.simd import VECTOR_BYTES, address, at, at_least, kernel, lanes, load, part, spread, store, zeros
 from zoo.engines.fused.tiles import Pointer
 from zoo.networks import BankNetwork
-from zoo.threads import share_out
+from zoo.system.threads import share_out
 
 _SHARD_NUMBERS = 50_000
 _MOST_TILES = 8

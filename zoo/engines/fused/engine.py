@@ -11,10 +11,10 @@ from zoo.engines.base import Ball, Batches, Members, Rows
 from zoo.engines.fused import bank, parallel, toeplitz
 from zoo.engines.fused.simd import VECTOR_BYTES, kernel, part
 from zoo.engines.fused.tiles import LOSS_KINDS
-from zoo.memory import require_memory
 from zoo.networks import BankNetwork, Network, ParallelNetwork
 from zoo.risks import SQUARED, Loss
-from zoo.threads import num_threads, share_out
+from zoo.system.memory import require_memory
+from zoo.system.threads import num_threads, share_out
 
 _TILE_BYTES = 512
 _KEPT_BYTES = 8 << 20

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zoo.data.arrays import from_memory
+from zoo.data.files.in_memory import from_memory
 from zoo.data.options import ReadOptions
 from zoo.data.table import Table
 from zoo.errors import ZooError
-from zoo.memory import require_memory
+from zoo.system.memory import require_memory
 
 Path = tuple[str, ...]
 

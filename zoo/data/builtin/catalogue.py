@@ -9,7 +9,7 @@ from zoo.data.schema import Task
 if TYPE_CHECKING:
     import numpy as np
 
-    from zoo.data.synthetic import Problem
+    from zoo.data.builtin.synthetic import SyntheticProblem
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,9 @@ class Builtin:
     loader: str | None = None
 
     @property
-    def problem(self) -> "Problem | None":
+    def problem(self) -> "SyntheticProblem | None":
         """The generator of a synthetic data set."""
-        from zoo.data.synthetic import PROBLEMS
+        from zoo.data.builtin.synthetic import PROBLEMS
 
         return PROBLEMS.get(self.name)
 

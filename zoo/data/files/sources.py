@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from zoo.data.arrays import from_memory
-from zoo.data.builtin import BUILTIN, Builtin
-from zoo.data.delimited import read_delimited
+from zoo.data.builtin.catalogue import BUILTIN, Builtin
+from zoo.data.files.binary import read_numpy, read_parquet
+from zoo.data.files.delimited import read_delimited
+from zoo.data.files.in_memory import from_memory
 from zoo.data.limits import MAX_ROWS
 from zoo.data.options import ReadOptions
-from zoo.data.stored import read_numpy, read_parquet
 from zoo.data.table import Table, concatenate
 from zoo.errors import ZooError, suggest
-from zoo.memory import require_memory
+from zoo.system.memory import require_memory
 
 Source: TypeAlias = str | Path | pd.DataFrame | np.ndarray | tuple[Any, ...]
 
@@ -39,7 +39,7 @@ def read_chunks(
         except (OSError, EOFError, pa.ArrowException, zipfile.BadZipFile) as error:
             raise ZooError(f"Cannot read {source}: {getattr(error, 'strerror', None) or error}.") from error
     elif str(source).startswith("tfds:"):
-        from zoo.data.tfds import read_tfds
+        from zoo.data.files.tfds import read_tfds
 
         yield read_tfds(str(source), options)
     else:
@@ -80,7 +80,7 @@ def _read_file(path: Path, origin: str, options: ReadOptions, expected: list[str
         raise ZooError(f"Cannot read {origin}: {suffix} is not supported. Save it as CSV, .xlsx, Parquet or .npz.")
     # Programs often call their text exports .xls, so the content decides.
     elif signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0") or suffix in set(_WORKBOOKS) - {".xls"}:
-        from zoo.data.sheets import read_sheet
+        from zoo.data.files.workbooks import read_sheet
 
         yield read_sheet(path, origin, options, expected)
     else:
@@ -98,7 +98,7 @@ def _not_found(path: Path, origin: str) -> str:
 
 def _read_builtin(builtin: Builtin) -> Table:
     if builtin.loader is None:
-        from zoo.data.synthetic import PROBLEMS
+        from zoo.data.builtin.synthetic import PROBLEMS
 
         problem = PROBLEMS[builtin.name]
         x, y = problem.sample()

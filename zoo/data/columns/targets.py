@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.cells import NUMBER_BLANKS, CellReader, as_text, canonical, is_numeric
-from zoo.data.columns import count_categories, infer_kind
+from zoo.data.columns.cells import NUMBER_BLANKS, CellReader, as_text, canonical, is_numeric
+from zoo.data.columns.kinds import count_categories, infer_kind
+from zoo.data.columns.numbers import is_number, parse_plain
 from zoo.data.limits import MAX_CLASSES
-from zoo.data.numbers import is_number, parse_plain
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Label, Task
 from zoo.data.table import Table, flags, is_empty, is_text
 from zoo.errors import ZooError

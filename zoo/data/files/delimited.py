@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from zoo.data.bulk import read_in_bulk
-from zoo.data.dialect import Dialect, detect_encoding, open_text, sniff_dialect
-from zoo.data.layout import SAMPLE_ROWS, find_layout, is_note, notes_notice, without_empty_rows
+from zoo.data.files.bulk import read_in_bulk
+from zoo.data.files.dialect import Dialect, detect_encoding, open_text, sniff_dialect
+from zoo.data.files.header import SAMPLE_ROWS, find_layout, is_note, notes_notice, without_empty_rows
 from zoo.data.options import WHITESPACE, ReadOptions
 from zoo.data.table import Cells, Table, fold
 from zoo.errors import ZooError
-from zoo.memory import require_memory
+from zoo.system.memory import require_memory
 
 _BLOCK = 1 << 22
 """Characters in a chunk."""

@@ -14,9 +14,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.dialect import Dialect
-from zoo.data.layout import without_empty_rows
-from zoo.data.numbers import parse_plain, shows_decimal_point
+from zoo.data.columns.numbers import parse_plain, shows_decimal_point
+from zoo.data.files.dialect import Dialect
+from zoo.data.files.header import without_empty_rows
 from zoo.data.options import WHITESPACE, ReadOptions
 from zoo.data.schema import BLANK_TEXTS
 from zoo.data.table import Cells, Table, is_empty, is_text

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.cells import SPREADSHEET_ERROR, TRUTH, CellReader, canonical, is_moment, is_numeric
-from zoo.data.dates import is_date
-from zoo.data.numbers import is_number, parse_plain
+from zoo.data.columns.cells import SPREADSHEET_ERROR, TRUTH, CellReader, canonical, is_moment, is_numeric
+from zoo.data.columns.dates import is_date
+from zoo.data.columns.numbers import is_number, parse_plain
 from zoo.data.schema import BLANK_TEXTS, Kind
 from zoo.data.table import Cells, Table, flags, is_text
 

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.arrays import cell_text
-from zoo.data.cells import as_text, is_numeric
-from zoo.data.numbers import is_number
+from zoo.data.columns.cells import as_text, is_numeric
+from zoo.data.columns.numbers import is_number
+from zoo.data.files.in_memory import cell_text
 from zoo.data.table import Cells, flags, is_text
 from zoo.errors import ZooError
 

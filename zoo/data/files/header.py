@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.cells import NUMBER_BLANKS, SPREADSHEET_ERROR, TRUTH
-from zoo.data.dates import is_date
-from zoo.data.numbers import is_number, parse_numbers
+from zoo.data.columns.cells import NUMBER_BLANKS, SPREADSHEET_ERROR, TRUTH
+from zoo.data.columns.dates import is_date
+from zoo.data.columns.numbers import is_number, parse_numbers
 from zoo.data.options import ReadOptions
 from zoo.data.table import Table, flags, fold, is_empty, require_width
 from zoo.errors import ZooError

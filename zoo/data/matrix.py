@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from zoo.data.arrays import from_memory
-from zoo.data.cells import CellReader
+from zoo.data.columns.cells import CellReader
+from zoo.data.files.in_memory import from_memory
 from zoo.data.options import DEFAULT_OPTIONS, ReadOptions
 from zoo.data.schema import Schema
 from zoo.data.table import Table, fold

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.arrays import cell_text
-from zoo.data.dates import order_evidence, parse_dates, unix_seconds
-from zoo.data.numbers import decimal_evidence, parse_numbers, parse_plain, shows_decimal_point
+from zoo.data.columns.dates import order_evidence, parse_dates, unix_seconds
+from zoo.data.columns.numbers import decimal_evidence, parse_numbers, parse_plain, shows_decimal_point
+from zoo.data.files.in_memory import cell_text
 from zoo.data.options import ReadOptions
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Column, Habits
 from zoo.data.table import Cells, Table, flags, is_text

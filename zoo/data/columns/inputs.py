@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from zoo.data.cells import CellReader
-from zoo.data.columns import count_categories, infer_kind, is_numeric_identifier, text_to_leave_out
+from zoo.data.columns.cells import CellReader
+from zoo.data.columns.kinds import count_categories, infer_kind, is_numeric_identifier, text_to_leave_out
 from zoo.data.limits import MAX_CATEGORIES
 from zoo.data.schema import BLANK_TEXTS, Column, Kind
 from zoo.data.table import Table

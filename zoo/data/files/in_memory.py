@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from zoo.data.table import Cells, Table, fold, require_width
 from zoo.errors import ZooError
-from zoo.memory import require_memory
+from zoo.system.memory import require_memory
 
 
 def from_memory(source: Any, origin: str | None = None) -> Table:

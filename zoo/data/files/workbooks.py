@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import python_calamine as calamine
 
-from zoo.data.arrays import cell_text, from_values
-from zoo.data.layout import SAMPLE_ROWS, find_layout, is_note, notes_notice, without_empty_rows
+from zoo.data.files.header import SAMPLE_ROWS, find_layout, is_note, notes_notice, without_empty_rows
+from zoo.data.files.in_memory import cell_text, from_values
 from zoo.data.options import ReadOptions
 from zoo.data.table import Cells, Table, fold
 from zoo.errors import ZooError, suggest
-from zoo.memory import require_memory
+from zoo.system.memory import require_memory
 
 
 def read_sheet(path: Path, origin: str, options: ReadOptions, expected: Sequence[str]) -> Table:

@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from zoo.data.arrays import from_values
-from zoo.data.cells import CellReader
-from zoo.data.encoding import encode, encode_table, name_columns
+from zoo.data.columns.cells import CellReader
+from zoo.data.files.in_memory import from_values
+from zoo.data.files.sources import Source, read_chunks, source_file
+from zoo.data.files.writers import write_csv, write_parquet, write_workbook
+from zoo.data.matrix import encode, encode_table, name_columns
 from zoo.data.options import DEFAULT_OPTIONS, ReadOptions
 from zoo.data.schema import Schema
-from zoo.data.sources import Source, read_chunks, source_file
 from zoo.data.table import Table, fold
-from zoo.data.writers import write_csv, write_parquet, write_workbook
 from zoo.errors import ZooError
-from zoo.files import staged
+from zoo.system.files import staged
 
 _CHUNK_CELLS = 1 << 20
 

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from zoo.data.arrays import from_memory, plain
+from zoo.data.files.in_memory import from_memory, plain
 from zoo.data.table import Table
 from zoo.errors import ZooError
-from zoo.memory import require_memory
+from zoo.system.memory import require_memory
 
 _INPUT_KEYS = ("x", "features", "inputs", "data", "images", "signals", "arr_0")
 _TARGET_KEYS = ("y", "labels", "label", "targets", "target", "arr_1")

@@ -10,7 +10,7 @@ Draw = Callable[[np.random.Generator, int], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Problem:
+class SyntheticProblem:
     """`truth` maps inputs [n, d] to E[Y | x], which for two classes is P(Y = 1 | x).
 
     `noise` is the deviation of the Gaussian noise on a regression target, and None for classes.
@@ -121,9 +121,9 @@ def _uniform(low: np.ndarray, high: np.ndarray, random: np.random.Generator, n: 
 
 def _on_box(
     truth: Callable[[np.ndarray], np.ndarray], target: str, rows: int, noise: float, **ranges: tuple[float, float]
-) -> Problem:
+) -> SyntheticProblem:
     low, high = np.array(list(ranges.values())).T
-    return Problem(tuple(ranges), target, partial(_uniform, low, high), truth, rows, noise)
+    return SyntheticProblem(tuple(ranges), target, partial(_uniform, low, high), truth, rows, noise)
 
 
 def _numbered(prefix: str, count: int) -> tuple[str, ...]:
@@ -177,6 +177,6 @@ PROBLEMS = {
     ),
     "additive": _on_box(additive, "y", 1000, 0.3, **dict.fromkeys(_numbered("x", 10), (0, 1))),
     "wave": _on_box(wave, "y", 250, 0.1, x=(-1, 1)),
-    "waveforms": Problem(_numbered("t", 64), "label", _draw_waveforms, waveforms, 600, None, is_signal=True),
-    "curve": Problem(_numbered("x", 200), "label", _draw_curve, curve, 1000, None, is_signal=True),
+    "waveforms": SyntheticProblem(_numbered("t", 64), "label", _draw_waveforms, waveforms, 600, None, is_signal=True),
+    "curve": SyntheticProblem(_numbered("x", 200), "label", _draw_curve, curve, 1000, None, is_signal=True),
 }

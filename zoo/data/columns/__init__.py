@@ -1,0 +1,1 @@
+"""Cells to kinds and numbers."""

@@ -1,0 +1,1 @@
+"""Sources to tables, and tables to files."""

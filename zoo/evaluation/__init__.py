@@ -1,0 +1,1 @@
+"""Scores, and the baselines to hold them against."""

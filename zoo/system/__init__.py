@@ -1,0 +1,1 @@
+"""Files, locks, memory and threads: what the zoo needs from the operating system."""
