@@ -18,8 +18,11 @@ import numpy as np
 from zoo import ZooError
 from zoo.engines import choose_engine
 from zoo.engines.base import Engine, Rows
-from zoo.networks import Network, ParallelNetwork, ToeplitzNetwork, Trained
-from zoo.risks import SQUARED
+from zoo.networks.base import Network
+from zoo.networks.blocks import Block, BlockSum
+from zoo.networks.losses import SQUARED
+from zoo.networks.parallel import ParallelNetwork
+from zoo.networks.toeplitz import ToeplitzNetwork
 
 NETWORKS = {
     "parallel d=8 K=256 L=3 r=8": ParallelNetwork(8, 256, (8, 8, 1)),
@@ -50,9 +53,9 @@ def seconds(run: Callable[[], Any]) -> float:
 def fit_seconds(network: Network, start: np.ndarray, rows: Rows, steps: int, tuned: bool) -> float:
     import keras
 
-    from zoo.keras_form import to_keras
+    from zoo.model.keras_view import as_layer
 
-    model = to_keras(Trained(network, start))
+    model = as_layer("network", BlockSum((Block(network, start),)))
     options = {"jit_compile": True, "steps_per_execution": steps} if tuned else {}
     model.compile(keras.optimizers.SGD(STEP_SIZE), "mse", **options)
     if not tuned:

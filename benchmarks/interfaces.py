@@ -60,7 +60,7 @@ def in_python(recipe: str, data: Path) -> dict[str, str]:
     import tensorflow as tf
 
     from zoo.data.dataset import load_dataset
-    from zoo.export.runtime import OnnxModel
+    from zoo.export.onnx_model import OnnxModel
 
     times = {}
 

@@ -14,8 +14,8 @@ import numpy as np
 
 import zoo
 from zoo.data.builtin.synthetic import PROBLEMS
-from zoo.recipes.base import LossName
-from zoo.training.reporting import Reporter
+from zoo.recipes.descent_settings import LossName
+from zoo.training.progress import Reporter
 
 
 def fit(recipe: str, data: Any, seed: int = 0, **settings: Any) -> tuple[zoo.Model, float]:

@@ -21,8 +21,10 @@ import numpy as np
 
 from zoo.engines.base import Rows
 from zoo.engines.fused.engine import FusedEngine
-from zoo.networks import Network, ParallelNetwork, ToeplitzNetwork
-from zoo.risks import SQUARED
+from zoo.networks.base import Network
+from zoo.networks.losses import SQUARED
+from zoo.networks.parallel import ParallelNetwork
+from zoo.networks.toeplitz import ToeplitzNetwork
 
 Function = Callable[..., Any]
 STEP_SIZE = 1e-3

@@ -1,60 +1,81 @@
-"""ONNX and SavedModel exports. Each is loaded again and compared with its model before it takes its place."""
+"""ONNX, SavedModel and Keras exports. Each is loaded again and compared with its model before it takes its place."""
 
+import logging
+import os
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from zoo.errors import ZooError
-from zoo.runs import write_json
-from zoo.system.files import require_writable, staged
+from zoo.model import run_folder
+from zoo.system.backend import keras_backend
+from zoo.system.files import require_writable, staged, write_json
 
 if TYPE_CHECKING:
-    from zoo.model import Model
+    from zoo.model.record import TrainingRun
 
-FORMATS = ("onnx", "savedmodel")
+_WRITERS = {"onnx": "onnx_file", "savedmodel": "saved_model", "keras": "keras_file"}
+_SAVED_MODEL_FILES = {"saved_model.pb", "fingerprint.pb", "variables", "model.json"}
 
 
-def export(model: "Model", path: Path, format: str | None, gradient: bool, inputs: str | None) -> Path:
+def export(run: "TrainingRun", path: Path, format: str | None, gradient: bool, inputs: str | None) -> Path:
+    from zoo.export import check
     from zoo.export.interface import Interface
 
-    if format is None and path.suffix.lower() not in ("", ".onnx"):
-        raise ZooError(f'Cannot tell the format from the name {path.name}. Give format="onnx" or "savedmodel".')
-    format = format or ("onnx" if path.suffix else "savedmodel")
-    if format not in FORMATS:
-        raise ZooError(f"The format must be onnx or savedmodel, not {format!r}.")
-    if inputs not in (None, "columns", "matrix"):
-        raise ZooError(f"inputs must be columns or matrix, not {inputs!r}.")
-    interface = Interface.of(model.schema, format, inputs)
-    if gradient and not (model.schema.task == "regression" and interface.numeric_columns):
-        raise ZooError("Only a regression model with a numeric column has a gradient to export.")
-    _require_replaceable(path, format)
-
-    import keras
-
-    if keras.backend.backend() != "tensorflow":
-        raise ZooError("Export runs on TensorFlow. Save the run, then export it with KERAS_BACKEND=tensorflow.")
-    from zoo.export import check
-
-    with staged(path) as draft, keras.device("cpu"):  # a GPU's TF32 products would fail the check
-        if format == "onnx":
-            from zoo.export.onnx_file import write
-        else:
-            from zoo.export.saved_model import write
-        manifest = interface.manifest(model.card, gradient)
-        manifest["reference"] = check.verify(model, interface, write(model, interface, gradient, manifest, draft))
-        if format == "onnx":
-            with staged(path.with_name(f"{path.name}.json")) as beside:
-                write_json(beside, manifest)
-        else:
-            write_json(draft / "model.json", manifest)
+    format = format or {".onnx": "onnx", ".keras": "keras", "": "savedmodel"}.get(path.suffix.lower())
+    if format is None:
+        raise ZooError(
+            f'Cannot tell the format from the name {path.name}. Give format="onnx", "savedmodel" or "keras".'
+        )
+    interface = Interface.of(run.schema, format, inputs, gradient)
+    require_possible(format, path)
+    with staged(path, replacing=_SAVED_MODEL_FILES if format == "savedmodel" else None) as draft:
+        manifest = interface.manifest(run.card)
+        runner = import_module(f"zoo.export.{_WRITERS[format]}").write(run.fitted, interface, manifest, draft)
+        manifest["reference"] = check.verify(run, interface, runner)
+        with staged(draft / "model.json" if format == "savedmodel" else path.with_name(f"{path.name}.json")) as beside:
+            write_json(beside, manifest)
+    if interface.text_columns:
+        listed = ", ".join(map(repr, interface.text_columns))
+        logging.getLogger("zoo").warning(f"The export contains the text values of {listed}, as training saw them.")
     return path
 
 
-def _require_replaceable(path: Path, format: str) -> None:
-    """An export replaces an earlier export, and nothing else."""
-    if format == "onnx":
-        taken = path.is_dir() or (path.exists() and path.suffix.lower() != ".onnx")
-    else:
-        taken = path.is_file() or (path.is_dir() and any(path.iterdir()) and not (path / "saved_model.pb").exists())
-    if taken:
-        raise ZooError(f"{path} exists and is not an earlier export. Choose another path.")
-    require_writable(path)
+def keras_to_onnx(keras_model: Any, path: str | os.PathLike[str], sample: Any = None) -> Path:
+    """Convert your own Keras model with tf2onnx, and write it only if ONNX Runtime gives the same outputs.
+
+    Args:
+        sample: some inputs to compare on, as the model takes them. By default they are random numbers from 0 to 2.
+    """
+    _require_tensorflow("tf2onnx")
+    require_possible("onnx", Path(path))
+    from zoo.export import conversion
+
+    with staged(Path(path)) as draft:
+        conversion.write(keras_model, sample, draft)
+    return Path(path)
+
+
+def require_possible(format: str, path: Path | None = None) -> None:
+    """Fail if this backend cannot make the format, or if it would replace anything but an earlier export."""
+    if format not in _WRITERS:
+        raise ZooError(f"The format must be onnx, savedmodel or keras, not {format!r}.")
+    if path:
+        if format == "savedmodel":
+            taken = path.is_file() or (path.is_dir() and any(path.iterdir()) and not (path / "saved_model.pb").exists())
+        else:
+            taken = path.is_dir() or (path.exists() and path.suffix.lower() != f".{format}")
+        if taken or (path.is_file() and run_folder.holds_a_model(path)):
+            raise ZooError(f"{path} exists and is not an earlier export. Choose another path.")
+        if format == "keras" and path.suffix != ".keras":
+            raise ZooError(f"Keras opens only a file whose name ends in .keras, and {path.name} does not.")
+        require_writable(path)
+    if format == "savedmodel":
+        _require_tensorflow("A SavedModel")
+    elif format == "keras":
+        keras_backend()
+
+
+def _require_tensorflow(what: str) -> None:
+    if (backend := keras_backend()) != "tensorflow":
+        raise ZooError(f"{what} needs TensorFlow, and the Keras backend is {backend}. Set KERAS_BACKEND=tensorflow.")

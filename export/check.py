@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
-from zoo import assembly
 from zoo.data.schema import UNSEEN, Schema
 from zoo.errors import ZooError
 from zoo.export.interface import Interface
-
-if TYPE_CHECKING:
-    from zoo.model import Model
+from zoo.model.numpy_view import in_batches
+from zoo.model.record import TrainingRun
+from zoo.networks.arrays import NUMPY
+from zoo.networks.parallel import ParallelNetwork
 
 Runner = Callable[[dict[str, np.ndarray]], dict[str, np.ndarray]]
 
@@ -40,24 +39,24 @@ def draw_rows(schema: Schema, count: int) -> np.ndarray:
     return x
 
 
-def verify(model: "Model", interface: Interface, runner: Runner) -> dict[str, Any]:
+def verify(model: TrainingRun, interface: Interface, runner: Runner) -> dict[str, Any]:
     """Raise unless the export agrees with the model at several batch sizes. Returns reference inputs and outputs."""
     x = draw_rows(model.schema, int(np.clip(100_000 // len(model.schema.columns), 16, 300)))
-    expected = model.run(x)
-    if model.schema.task == "classification":
+    expected, fitted = model.run(x), model.fitted
+    if interface.gradient:
+        expected |= in_batches(lambda rows: {"gradient": fitted.gradient(rows, NUMPY)}, x, fitted.network.row_width)
+    if model.schema.task == "classification" and interface.format != "keras":
         expected["label"] = np.array(model.schema.classes)[expected["probabilities"].argmax(axis=1)]
-    for count in (len(x), 0, 1, REFERENCE_ROWS):
+    for count in (len(x), 1, REFERENCE_ROWS, *[0] * (interface.format != "keras")):  # Keras takes no empty batch
         try:
             actual = runner(interface.feed(x[:count]))
         except Exception as error:
-            raise _failure(f"it cannot run {count} rows ({str(error)[:300]})") from error
-        if "gradient" in actual and "gradient" not in expected:
-            expected["gradient"] = _automatic_gradient(model, x)
+            raise failure(f"it cannot run {count} rows ({str(error)[:300]})") from error
         if set(actual) != set(expected):
-            raise _failure(f"its outputs are {sorted(actual)} and not {sorted(expected)}")
+            raise failure(f"its outputs are {sorted(actual)} and not {sorted(expected)}")
         for name, values in expected.items():
             if actual[name].shape != values[:count].shape or not _close(model, name, actual[name], expected, count):
-                raise _failure(
+                raise failure(
                     f"its {name} output is off in a batch of {count}. If that is rounding, train with dtype=float64"
                 )
 
@@ -69,7 +68,7 @@ def verify(model: "Model", interface: Interface, runner: Runner) -> dict[str, An
     }
 
 
-def _close(model: "Model", name: str, actual: np.ndarray, outputs: dict[str, np.ndarray], count: int) -> bool:
+def _close(model: TrainingRun, name: str, actual: np.ndarray, outputs: dict[str, np.ndarray], count: int) -> bool:
     expected = outputs[name][:count]
     if name == "label":
         top = np.sort(outputs["probabilities"][:count], axis=1)
@@ -83,21 +82,10 @@ def _close(model: "Model", name: str, actual: np.ndarray, outputs: dict[str, np.
         ranges = [column.high - column.low for column in model.schema.columns if column.kind != "category"]
         largest = np.abs(outputs[name] * ranges).max(axis=(0, 2))[:, None]
         right = (np.abs(actual - expected) * ranges <= GRADIENT_TOLERANCE * largest + 1e-300).all(axis=(1, 2))
-        corners = 0 if "parallel" in assembly.parts_of(model.keras.get_layer("network")) else math.ceil(count / 20)
+        smooth = all(isinstance(block.network, ParallelNetwork) for block in model.fitted.network.blocks)
+        corners = 0 if smooth else math.ceil(count / 20)
         return bool((~right).sum() <= corners)
     return bool((np.abs(actual - expected) <= TOLERANCE * np.array(model.card["data"]["deviations"])).all())
-
-
-def _automatic_gradient(model: "Model", x: np.ndarray) -> np.ndarray:
-    def of_batch(columns: Any) -> Any:
-        with tf.GradientTape(persistent=True) as tape:
-            tape.watch(columns)
-            targets = tf.unstack(model.keras(columns)["prediction"], axis=1)
-        return tf.stack([tf.convert_to_tensor(tape.gradient(target, columns)) for target in targets], axis=1)
-
-    gradient = assembly.in_batches(of_batch, x, assembly.row_width(model.keras))
-    numeric = [column.kind != "category" for column in model.schema.columns]
-    return np.where(np.isnan(x[:, None]), 0, gradient)[:, :, numeric]
 
 
 def plain(values: np.ndarray) -> Any:
@@ -105,5 +93,5 @@ def plain(values: np.ndarray) -> Any:
     return np.where(np.isnan(values), None, values).tolist() if values.dtype.kind == "f" else values.tolist()  # type: ignore[call-overload]
 
 
-def _failure(reason: str) -> ZooError:
+def failure(reason: str) -> ZooError:
     return ZooError(f"The export failed its check, so no file was written: {reason}.")

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Column, Schema
+from zoo.errors import ZooError
+from zoo.model.card import Card
 
 OUTPUTS = ("prediction", "lower", "upper", "label", "probabilities", "out_of_range", "gradient")
 MATRIX = "features"
@@ -20,31 +22,46 @@ class Interface:
 
     schema: Schema
     names: tuple[str, ...]
+    format: str = "onnx"
+    gradient: bool = False
 
     @classmethod
-    def of(cls, schema: Schema, format: str, inputs: str | None) -> "Interface":
-        if inputs == "matrix" or (inputs is None and schema.shape):
-            return cls(schema, ())
+    def of(cls, schema: Schema, format: str, inputs: str | None, gradient: bool = False) -> "Interface":
+        if inputs not in (None, "columns", "matrix"):
+            raise ZooError(f"inputs must be columns or matrix, not {inputs!r}.")
+        if format == "keras" and (gradient or inputs == "columns"):
+            raise ZooError("A .keras file takes one matrix and has no gradient output. Use onnx or savedmodel.")
+        if gradient and (schema.task != "regression" or all(each.kind == "category" for each in schema.columns)):
+            raise ZooError("Only a regression model with a numeric column has a gradient to export.")
+        if format == "keras" or inputs == "matrix" or (inputs is None and schema.shape):
+            return cls(schema, (), format, gradient)
         wanted = [column.name for column in schema.columns]
-        legal = wanted if format == "onnx" else [_identifier(name) for name in wanted]
+        legal = wanted if format == "onnx" else [_identifier(name, i) for i, name in enumerate(wanted, 1)]
+        key = str if format == "onnx" else str.lower  # TensorFlow compares a signature's names without case
         # A column whose own name will do keeps it, whatever the others had to become.
-        taken = {name for name, own in zip(legal, wanted, strict=True) if name == own} | set(OUTPUTS)
-        names = []
+        owners = {key(own): own for name, own in zip(legal[::-1], wanted[::-1], strict=True) if name == own}
+        taken, names = {*owners, *OUTPUTS}, []
         for name, own in zip(legal, wanted, strict=True):
-            if name != own or name in OUTPUTS:
-                while name in taken:
+            if owners.get(key(name)) != own or name in OUTPUTS:
+                while key(name) in taken:
                     name += "_input"
-                taken.add(name)
+                taken.add(key(name))
             names.append(name)
-        return cls(schema, tuple(names))
+        return cls(schema, tuple(names), format, gradient)
 
     @property
     def row_shape(self) -> tuple[int, ...]:
-        return self.schema.shape or (len(self.schema.columns),)
+        return (self.format != "keras" and self.schema.shape) or (len(self.schema.columns),)
 
     @property
     def numeric_columns(self) -> list[str]:
         return [column.name for column in self.schema.columns if column.kind != "category"]
+
+    @property
+    def text_columns(self) -> list[str]:
+        """The columns whose texts the export gives away: each category's name, and each class's."""
+        labelled = any(isinstance(label, str) for label in self.schema.classes)
+        return [column.name for column in self.schema.columns if column.categories] + [*self.schema.targets] * labelled
 
     def codes(self, column: Column) -> dict[str, float]:
         """The texts that an export knows in a column: the blanks, and each category, also in other letter cases."""
@@ -74,7 +91,7 @@ class Interface:
                 feed[name] = np.ascontiguousarray(values)
         return feed
 
-    def manifest(self, card: dict[str, Any], gradient: bool) -> dict[str, Any]:
+    def manifest(self, card: Card) -> dict[str, Any]:
         """What a client needs to know, as JSON."""
         inputs: list[dict[str, Any]] = [
             {
@@ -88,13 +105,14 @@ class Interface:
         return {
             "format": 1,
             "inputs": inputs or [{"name": MATRIX, "type": "double", "shape": ["N", *self.row_shape]}],
-            **({"gradient_columns": self.numeric_columns} if gradient else {}),
+            **({"gradient_columns": self.numeric_columns} if self.gradient else {}),
+            "text_values": self.text_columns,
             "schema": self.schema.to_json(),
             "card": card,
         }
 
 
-def _identifier(name: str) -> str:
+def _identifier(name: str, position: int) -> str:
     """A name that a SavedModel signature accepts, and that works as a Python keyword argument."""
-    name = re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_")
+    name = re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_") or str(position)
     return name if name[:1].isalpha() and not keyword.iskeyword(name) and name != "self" else f"column_{name}"

@@ -1,8 +1,7 @@
 """Keras layers, on `keras.ops` alone. Importing this package registers them for `keras.saving.load_model`."""
 
-from zoo.layers.answers import ClassProbabilities, Interval, TargetUnits
-from zoo.layers.columns import ColumnScaling, RangeExcess
 from zoo.layers.filter_bank import FilterBank
+from zoo.layers.fitted import ClassProbabilities, ColumnScaling, Interval, RangeExcess, TargetUnits
 from zoo.layers.initializers import InputUniform, NearIdentity, SymmetricUniform
 from zoo.layers.parallel import InputSubsets, ParallelDense, ParallelLogistic
 from zoo.layers.raw_model import RawColumnsModel

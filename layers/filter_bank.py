@@ -4,23 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
-import numpy as np
-from keras import ops
 
 from zoo.layers.arguments import count
+from zoo.layers.namespace import KERAS
+from zoo.networks.filter_bank import BankNetwork
 
 Shape = tuple[Any, ...]
-
-VIEWS = 3
-TAPS = 9
-COSINES = 3
-RAMP = 6
-ROOT_OFFSET = 0.03
-"""Added under the square root, whose slope at 0 would otherwise be infinite."""
-
-
-def pad_time(signals: Any, before: int, after: int) -> Any:
-    return ops.pad(signals, ((0, 0),) * (len(signals.shape) - 1) + ((before, after),))
 
 
 @keras.saving.register_keras_serializable("zoo")
@@ -66,72 +55,26 @@ class FilterBank(keras.layers.Layer):
         self.scales = tuple((int(halvings), int(dilation)) for halvings, dilation in scales)
         self.filters, self.keep_samples = int(filters), keep_samples
         self.channels, self.mixtures = count("channels", channels), count("mixtures", mixtures)
-        self.streams = VIEWS * self.mixtures
-        self.stream_features = (COSINES + 1) * self.filters + self.filters // 2 - 1
         self.kernel_initializer = keras.initializers.get(kernel_initializer)
         self.input_spec = keras.InputSpec(ndim=2)
 
     def build(self, input_shape: Shape) -> None:
         if input_shape[1] % self.channels:
             raise ValueError(f"`channels` must divide the {input_shape[1]} inputs. Received: channels={self.channels}")
-        self.length = input_shape[1] // self.channels
-        mixing = (len(self.scales), VIEWS, self.mixtures, self.channels)
-        filters = (len(self.scales), self.streams, self.filters)
+        mixing, taps, biases = self._network(input_shape).shapes
         self.mixing = self.add_weight(name="mixing", shape=mixing, initializer=self.kernel_initializer)
-        self.kernel = self.add_weight(name="kernel", shape=(*filters, TAPS), initializer=self.kernel_initializer)
-        self.bias = self.add_weight(name="bias", shape=filters, initializer="zeros")
-
-    @property
-    def row_width(self) -> int:
-        """The most numbers that one row takes at a time."""
-        return self.length * max(self.streams * max(self.filters, TAPS + 1), VIEWS * self.channels)
+        self.kernel = self.add_weight(name="kernel", shape=taps, initializer=self.kernel_initializer)
+        self.bias = self.add_weight(name="bias", shape=biases, initializer="zeros")
 
     def call(self, inputs: Any) -> Any:
-        pyramid = self.pyramid(inputs)
-        pooled = [self._pool(self.responses(pyramid, scale), scale) for scale in range(len(self.scales))]
-        return ops.concatenate([*pooled, inputs] if self.keep_samples else pooled, axis=1)
-
-    def pyramid(self, inputs: Any) -> list[Any]:
-        """The views `(batch, 3, channels, positions)` after 0, 1, 2 … halvings."""
-        signals = ops.transpose(ops.reshape(inputs, (-1, self.length, self.channels)), (0, 2, 1))
-        differences = signals - ops.concatenate([signals[:, :, :1], signals[:, :, :-1]], axis=2)
-        levels = [ops.stack([signals, differences, ops.abs(differences)], axis=1)]
-        for _ in range(max(halvings for halvings, _ in self.scales)):
-            padded = pad_time(levels[-1], 1, 1)
-            levels.append((padded[..., :-2:2] + padded[..., 2::2]) * 0.25 + padded[..., 1:-1:2] * 0.5)
-        return levels
-
-    def responses(self, pyramid: list[Any], scale: int) -> Any:
-        """z at one scale, `(batch, streams, K, positions)`."""
-        halvings, dilation = self.scales[scale]
-        positions, reach = pyramid[halvings].shape[3], TAPS // 2 * dilation
-        streams = ops.reshape(ops.matmul(self.mixing[scale], pyramid[halvings]), (-1, self.streams, 1, positions))
-        padded = pad_time(streams, reach, reach)
-        # A product of shifted copies and no convolution: ONNX Runtime has none in float64. The ones carry the bias.
-        shifted = [padded[..., tap * dilation : tap * dilation + positions] for tap in range(TAPS)]
-        taps = ops.concatenate([self.kernel[scale], ops.expand_dims(self.bias[scale], 2)], axis=2)
-        return ops.matmul(taps, ops.concatenate([*shifted, streams * 0 + 1], axis=2))
-
-    def windows(self, scale: int, positions: int) -> Any:
-        """`(positions, 3)`: the weight of each position in each of a ramp's means."""
-        angles = np.pi * np.outer(np.arange(positions) + 0.5, [0, 1 + scale % 3, 4 + 3 * scale % 7]) / positions
-        return ops.convert_to_tensor(np.cos(angles) / positions, self.compute_dtype)
-
-    def _pool(self, responses: Any, scale: int) -> Any:
-        positions, ramps = responses.shape[3], ops.relu6(responses)
-        means = ops.matmul(ops.reshape(ramps, (-1, positions)), self.windows(scale, positions))
-        pairs = ops.minimum(*ops.split(ramps, 2, axis=2))
-        together = ops.sum(ops.minimum(pairs[:, :, :-1], pairs[:, :, 1:]), axis=3) * (1 / positions)
-        features = [
-            ops.reshape(means, (-1, self.streams, self.filters * COSINES)),
-            ops.max(responses, axis=3),
-            ops.sqrt(together + ROOT_OFFSET),
-        ]
-        return ops.reshape(ops.concatenate(features, axis=2), (-1, self.streams * self.stream_features))
+        return self._network(inputs.shape).pooled([self.mixing, self.kernel, self.bias], inputs, KERAS)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
-        pooled = len(self.scales) * self.streams * self.stream_features
-        return (input_shape[0], pooled + input_shape[1] * self.keep_samples)
+        return (input_shape[0], self._network(input_shape).features)
+
+    def _network(self, input_shape: Shape) -> BankNetwork:
+        length = input_shape[1] // self.channels
+        return BankNetwork(length, self.channels, self.scales, self.filters, self.mixtures, self.keep_samples)
 
     def get_config(self) -> dict[str, Any]:
         names = ("scales", "filters", "channels", "mixtures", "keep_samples")

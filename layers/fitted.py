@@ -1,32 +1,93 @@
-"""The base of the layers whose numbers come from the data and not from gradient descent."""
+"""The parts of `zoo.transforms` as layers. Their numbers come from the data and not from gradient descent."""
 
-from typing import Any
+import dataclasses
+from typing import Any, ClassVar
 
 import keras
 import numpy as np
 
+from zoo.layers.namespace import KERAS
+from zoo.transforms.features import FeatureMap
+from zoo.transforms.heads import IntervalRule, ProbabilityLink, TargetScale
+from zoo.transforms.novelty import InputRange
+from zoo.transforms.parts import part_from_config
 
-class Fitted(keras.layers.Layer):
-    """Keeps its arguments in its config, so that a saved model restores them exactly.
+Shape = tuple[Any, ...]
+
+
+class FittedLayer(keras.layers.Layer):
+    """Takes the arguments of its `part_type`, and keeps them in its config, so a saved model restores them exactly.
 
     It works in float64 unless told otherwise, because float32 cannot tell 1,700,000,001 from 1,700,000,002.
     On JAX and PyTorch, Keras rounds float64 to float32 by default, so creating such a layer turns that rounding off.
     """
 
-    def __init__(self, arguments: dict[str, Any], **kwargs: Any) -> None:
+    part_type: ClassVar[Any]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        names = [field.name for field in dataclasses.fields(self.part_type)]
+        own = dict(zip(names, args, strict=False)) | {name: kwargs.pop(name) for name in names if name in kwargs}
         super().__init__(**{"dtype": "float64", **kwargs})
         if self.compute_dtype == "float64" and keras.config.x64_mode() == "off":
             keras.config.set_x64_mode("explicit_x64")
         # NumPy arrays and not tensors: an export would turn a tensor kept on a layer into one more input.
-        object.__setattr__(self, "_arguments", {name: np.asarray(value) for name, value in arguments.items()})
+        self.part = part_from_config(self.part_type, own)
 
-    def value(self, name: str) -> np.ndarray:
-        return self._arguments[name]
-
-    def constant(self, value: Any) -> Any:
-        """A tensor in the layer's precision, of an argument (given by name) or of any array."""
-        array = self.value(value) if isinstance(value, str) else value
-        return keras.ops.convert_to_tensor(np.asarray(array, self.compute_dtype), self.compute_dtype)
+    def call(self, inputs: Any) -> Any:
+        return self.part(inputs, KERAS)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), **{name: value.tolist() for name, value in self._arguments.items()}}
+        own = {
+            field.name: np.asarray(getattr(self.part, field.name)).tolist() for field in dataclasses.fields(self.part)
+        }
+        return {**super().get_config(), **own}
+
+
+@keras.saving.register_keras_serializable("zoo")
+class ColumnScaling(FittedLayer):
+    """`zoo.transforms.features.FeatureMap` as a layer: raw columns to features."""
+
+    part_type = FeatureMap
+
+    def compute_output_spec(self, inputs: Any) -> Any:
+        return keras.KerasTensor((inputs.shape[0], self.part.num_features), self.part.feature_dtype)
+
+
+@keras.saving.register_keras_serializable("zoo")
+class RangeExcess(FittedLayer):
+    """`zoo.transforms.novelty.InputRange` as a layer: how far each row lies outside the training range."""
+
+    part_type = InputRange
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape[:1]
+
+
+@keras.saving.register_keras_serializable("zoo")
+class TargetUnits(FittedLayer):
+    """`zoo.transforms.heads.TargetScale` as a layer: a network's outputs in the targets' units."""
+
+    part_type = TargetScale
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape
+
+
+@keras.saving.register_keras_serializable("zoo")
+class Interval(FittedLayer):
+    """`zoo.transforms.heads.IntervalRule` as a layer: the two ends of a prediction interval."""
+
+    part_type = IntervalRule
+
+    def compute_output_shape(self, input_shape: list[Shape]) -> tuple[Shape, Shape]:
+        return input_shape[0], input_shape[0]
+
+
+@keras.saving.register_keras_serializable("zoo")
+class ClassProbabilities(FittedLayer):
+    """`zoo.transforms.heads.ProbabilityLink` as a layer: scores to probabilities."""
+
+    part_type = ProbabilityLink
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (input_shape[0], max(input_shape[1], 2))

@@ -1,12 +1,14 @@
 """The starting weights of both families, as serialisable Keras initialisers."""
 
-import math
 from typing import Any
 
 import keras
 from keras import ops
 
 from zoo.layers.arguments import count, positive
+from zoo.layers.namespace import KERAS
+from zoo.networks.initialization import FILTER_NOISE, near_identity
+from zoo.theory.kohler import input_bound
 
 
 @keras.saving.register_keras_serializable("zoo")
@@ -47,7 +49,7 @@ class InputUniform(SymmetricUniform):
         self.num_inputs = count("num_inputs", num_inputs)
         self.smoothness = positive("smoothness", smoothness)
         self.scale = positive("scale", scale)
-        super().__init__(scale * math.log(num_rows) * num_rows ** (1 / (2 * smoothness + num_inputs)), seed)
+        super().__init__(input_bound(num_rows, num_inputs, smoothness, scale), seed)
 
     def get_config(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("num_rows", "num_inputs", "smoothness", "scale", "seed")}
@@ -60,14 +62,13 @@ class NearIdentity(keras.initializers.Initializer):
     A single-filter net has no other channel to fall back on, so from a random start it often loses its signal.
     """
 
-    def __init__(self, noise: float = 0.1, seed: int | None = None) -> None:
+    def __init__(self, noise: float = FILTER_NOISE, seed: int | None = None) -> None:
         self.noise = noise
         self.seed = seed
 
     def __call__(self, shape: tuple[int, ...], dtype: str | None = None) -> Any:
-        (taps,) = shape
-        noise = keras.random.normal(shape, stddev=self.noise / math.sqrt(taps), dtype="float32", seed=self.seed)
-        return ops.cast(noise + ops.cast(ops.equal(ops.arange(taps), taps // 2), "float32"), dtype or "float32")
+        draws = keras.random.normal(shape, dtype="float32", seed=self.seed)
+        return ops.cast(near_identity(draws, self.noise, KERAS), dtype or "float32")
 
     def get_config(self) -> dict[str, Any]:
         return {"noise": self.noise, "seed": self.seed}

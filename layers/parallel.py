@@ -9,6 +9,8 @@ from keras import ops
 
 from zoo.layers.arguments import count
 from zoo.layers.initializers import SymmetricUniform
+from zoo.layers.namespace import KERAS
+from zoo.networks.parallel import layer_values, rows_last, weighted_sum
 
 Shape = tuple[Any, ...]
 
@@ -45,8 +47,8 @@ class ParallelDense(keras.layers.Layer):
         self.bias = self.add_weight(name="bias", shape=shape[::2], initializer=self.bias_initializer)
 
     def call(self, inputs: Any) -> Any:
-        equation = "bi,kio->bko" if len(inputs.shape) == 2 else "bki,kio->bko"
-        return self.activation(ops.einsum(equation, inputs, self.kernel) + self.bias)
+        sums = layer_values([(self.kernel, self.bias)], rows_last(inputs, KERAS), lambda z: z, KERAS)[-1]
+        return self.activation(ops.transpose(sums, (2, 0, 1)))
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (input_shape[0], self.num_subnetworks, self.units)
@@ -124,12 +126,14 @@ class ParallelLogistic(keras.layers.Layer):
 
     def subnetworks(self, inputs: Any) -> Any:
         """The values gₖ(x), of shape `(batch, K, heads)`."""
-        for layer in self.hidden:
-            inputs = layer(inputs)
-        return inputs
+        return ops.transpose(self._heads(inputs), (2, 0, 1))
+
+    def _heads(self, inputs: Any) -> Any:
+        layers = [(layer.kernel, layer.bias) for layer in self.hidden]
+        return layer_values(layers, rows_last(inputs, KERAS), ops.sigmoid, KERAS)[-1]
 
     def call(self, inputs: Any) -> Any:
-        outputs = ops.matmul(ops.reshape(self.subnetworks(inputs), (-1, self.kernel.shape[0])), self.kernel)
+        outputs = weighted_sum(self._heads(inputs), self.kernel, KERAS)
         return outputs + self.bias if self.use_bias else outputs
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:

@@ -3,22 +3,13 @@
 from typing import Any
 
 import keras
-from keras import ops
 
 from zoo.layers.arguments import count
 from zoo.layers.initializers import NearIdentity
+from zoo.layers.namespace import KERAS
+from zoo.networks.toeplitz import convolve, downsample
 
 Shape = tuple[Any, ...]
-
-
-def correlate(signals: Any, taps: Any) -> Any:
-    """out[:, i] = Σⱼ taps[j]·signals[:, i + j], from `(batch, d)` to `(batch, d - len(taps) + 1)`."""
-    num_taps = taps.shape[0]
-    if keras.backend.standardize_dtype(signals.dtype) == "float64":  # ONNX Runtime has no float64 convolution
-        length = signals.shape[1] - num_taps + 1
-        return sum(taps[j] * signals[:, j : j + length] for j in range(num_taps))
-    filtered = ops.conv(ops.expand_dims(signals, -1), ops.reshape(taps, (-1, 1, 1)), data_format="channels_last")
-    return ops.squeeze(filtered, -1)
 
 
 @keras.saving.register_keras_serializable("zoo")
@@ -56,8 +47,7 @@ class ToeplitzConv(keras.layers.Layer):
         self.bias = self.add_weight(name="bias", shape=(input_shape[1] + s,), initializer=self.bias_initializer)
 
     def call(self, inputs: Any) -> Any:
-        s = self.filter_length
-        return self.activation(correlate(ops.pad(inputs, ((0, 0), (s, s))), ops.flip(self.kernel, 0)) + self.bias)
+        return self.activation(convolve(inputs, self.kernel, KERAS) + self.bias)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (input_shape[0], input_shape[1] + self.filter_length)
@@ -86,7 +76,7 @@ class Downsampling(keras.layers.Layer):
             raise ValueError(f"`factor` must be at most the length, {input_shape[1]}. Received: factor={self.factor}")
 
     def call(self, inputs: Any) -> Any:
-        return inputs[:, self.factor - 1 :: self.factor]
+        return downsample(inputs, self.factor)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (input_shape[0], input_shape[1] and input_shape[1] // self.factor, *input_shape[2:])

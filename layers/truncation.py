@@ -3,9 +3,10 @@
 from typing import Any
 
 import keras
-from keras import ops
 
 from zoo.layers.arguments import positive
+from zoo.layers.namespace import KERAS
+from zoo.networks.arrays import clip
 
 
 @keras.saving.register_keras_serializable("zoo")
@@ -18,8 +19,7 @@ class Truncation(keras.layers.Layer):
         self.supports_masking = True
 
     def call(self, inputs: Any) -> Any:
-        bound = ops.convert_to_tensor(self.bound, self.compute_dtype)
-        return ops.minimum(ops.maximum(inputs, -bound), bound)
+        return clip(inputs, self.bound, KERAS)
 
     def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
         return input_shape

@@ -1,4 +1,4 @@
-"""The recipes. Each is a module here with a frozen `Settings` dataclass, a `fit` function and a `RECIPE`."""
+"""The recipes. Each is a module here with a frozen settings dataclass, a `fit` function and a `RECIPE`."""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from zoo.errors import ZooError, suggest
 
 if TYPE_CHECKING:
-    from zoo.recipes.base import Recipe
+    from zoo.training.recipe import Recipe
 
 SUMMARIES = {
     "regression": "Numbers from a table, as accurately as we can: an ensemble of parallel logistic networks",

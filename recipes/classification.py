@@ -6,15 +6,16 @@ On the built-in `breast-cancer` the validation log loss is about 0.07, against 0
 The fit takes about 2 s on two cores.
 """
 
+from dataclasses import replace
+
 from zoo.recipes import regression
-from zoo.recipes.base import Recipe
-from zoo.recipes.regression import Settings
+from zoo.recipes.regression import TableSettings
 from zoo.training.problem import Fit, Problem
 from zoo.training.trainer import Trainer
 
 
-def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
+def fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
     return regression.fit(trainer, problem, settings)
 
 
-RECIPE = Recipe(Settings, fit, data="breast-cancer", task="classification", tuned=True, fixed_task=True)
+RECIPE = replace(regression.RECIPE, fit=fit, data="breast-cancer", task="classification")

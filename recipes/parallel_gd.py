@@ -10,19 +10,21 @@ from dataclasses import dataclass
 from typing import Literal
 
 from zoo.errors import ZooError
-from zoo.networks import ParallelNetwork
-from zoo.recipes.base import DescentSettings, Recipe
+from zoo.networks.parallel import ParallelNetwork
+from zoo.recipes.descent_settings import DescentSettings
 from zoo.settings import setting
-from zoo.training import kohler, theorem
+from zoo.training.descent import kohler, theorem
+from zoo.training.descent.search import descend_from_best, training_loss
 from zoo.training.problem import Fit, Problem
-from zoo.training.search import descend_from_best, training_loss
+from zoo.training.recipe import Recipe
 from zoo.training.trainer import Trainer
 
 _WORK = 4e11
+INHERITED = ("num_subnetworks", "depth", "width", "c1", "c2")
 
 
 @dataclass(frozen=True)
-class Settings(DescentSettings):
+class ParallelGDSettings(DescentSettings):
     num_subnetworks: int = setting(100, "K", minimum=1)
     depth: int | None = setting(None, "L; auto is 3, or Theorem 1's", minimum=1, maximum=1000)
     width: int | None = setting(None, "r; auto is 8, or Theorem 1's", minimum=1)
@@ -48,13 +50,15 @@ class Settings(DescentSettings):
         return "float64" if self.schedule == "theorem" else self.dtype  # the theorem's steps vanish in float32
 
 
-def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
+def fit(trainer: Trainer, problem: Problem, settings: ParallelGDSettings) -> Fit:
     widths = kohler.widths(settings, problem.inputs)
     network = ParallelNetwork(problem.inputs, settings.num_subnetworks, widths, problem.outputs)  # equations 8-10
     return fit_networks(trainer, problem, settings, [network])
 
 
-def fit_networks(trainer: Trainer, problem: Problem, settings: Settings, networks: list[ParallelNetwork]) -> Fit:
+def fit_networks(
+    trainer: Trainer, problem: Problem, settings: ParallelGDSettings, networks: list[ParallelNetwork]
+) -> Fit:
     starts = kohler.starts(trainer, problem, settings, networks)  # equation 11
     loss = training_loss(problem, settings.loss, settings.bound)  # equation 12
     if settings.schedule == "theorem":
@@ -64,4 +68,4 @@ def fit_networks(trainer: Trainer, problem: Problem, settings: Settings, network
     return kohler.truncate(descended, problem, loss, settings)  # equation 14
 
 
-RECIPE = Recipe(Settings, fit, data="friedman", task="regression")
+RECIPE = Recipe(ParallelGDSettings, fit, data="friedman", task="regression", inherited=INHERITED)

@@ -11,13 +11,13 @@ import math
 from dataclasses import dataclass, replace
 
 from zoo.errors import ZooError
-from zoo.networks import ParallelNetwork
+from zoo.networks.parallel import ParallelNetwork
 from zoo.recipes import parallel_gd
-from zoo.recipes.base import Recipe
 from zoo.settings import setting
-from zoo.training import kohler
+from zoo.training.descent import kohler
+from zoo.training.descent.search import is_tuned
 from zoo.training.problem import Fit, Problem
-from zoo.training.search import is_tuned
+from zoo.training.recipe import Recipe
 from zoo.training.trainer import Trainer
 
 MAX_SUBSETS = 2000
@@ -25,25 +25,25 @@ _SUBNETWORKS_IN_ALL = 128
 
 
 @dataclass(frozen=True)
-class Settings(parallel_gd.Settings):
+class ParallelInteractionSettings(parallel_gd.ParallelGDSettings):
     num_subnetworks: int | None = setting(None, "K for each subset; auto is about 128 in all", minimum=1)  # type: ignore[assignment]
     order: int | None = setting(None, f"d*, for at most {MAX_SUBSETS:,} subsets; auto tries 1 and 2", minimum=1)
 
 
-def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
+def fit(trainer: Trainer, problem: Problem, settings: ParallelInteractionSettings) -> Fit:
     pairs_are_few = 1 <= math.comb(problem.inputs, 2) <= 2 * _SUBNETWORKS_IN_ALL
     orders = [settings.order] if settings.order else [1, 2] if pairs_are_few else [1]
     orders = orders if is_tuned(problem, settings.tune) else orders[-1:]
     result = parallel_gd.fit_networks(trainer, problem, settings, [_network(problem, settings, d) for d in orders])
 
-    network = result.trained.network
+    network = result.trained.blocks[0].network
     assert isinstance(network, ParallelNetwork)
     chosen = {"order": network.sizes[0], "num_subnetworks": network.num_subnetworks // len(set(network.subsets))}
     remark = "Remark 2 expects the rate for d* of such a sum, but the paper does not prove it."
     return replace(result, chosen={**result.chosen, **chosen}, departures=[*result.departures, remark])
 
 
-def _network(problem: Problem, settings: Settings, order: int) -> ParallelNetwork:
+def _network(problem: Problem, settings: ParallelInteractionSettings, order: int) -> ParallelNetwork:
     count = math.comb(problem.inputs, order)
     if not 1 <= count <= MAX_SUBSETS:
         raise ZooError(
@@ -57,4 +57,6 @@ def _network(problem: Problem, settings: Settings, order: int) -> ParallelNetwor
     return replace(network, inputs=problem.inputs, subsets=subsets)
 
 
-RECIPE = Recipe(Settings, fit, data="additive", task="regression")
+RECIPE = Recipe(
+    ParallelInteractionSettings, fit, data="additive", task="regression", inherited=(*parallel_gd.INHERITED, "order")
+)

@@ -12,15 +12,16 @@ from typing import Literal
 import numpy as np
 
 from zoo.errors import ZooError
-from zoo.networks import ParallelNetwork
+from zoo.networks.blocks import BlockSum
+from zoo.networks.losses import SQUARED
+from zoo.networks.parallel import ParallelNetwork
 from zoo.recipes import parallel_gd
-from zoo.recipes.base import Recipe
-from zoo.risks import SQUARED
 from zoo.settings import setting
-from zoo.training import kohler, theorem
-from zoo.training.outer import OuterPath
+from zoo.training.descent import kohler, theorem
+from zoo.training.descent.outer_weights import OuterPath
+from zoo.training.descent.search import SEARCH_ROWS, Candidate, is_tuned, link_of
 from zoo.training.problem import Fit, Problem
-from zoo.training.search import LINKS, SEARCH_ROWS, Candidate, is_tuned
+from zoo.training.recipe import Recipe
 from zoo.training.trainer import Trainer
 
 _MOST_STEPS = 10**15
@@ -28,7 +29,7 @@ _UNTUNED_STEPS = 10**7
 
 
 @dataclass(frozen=True)
-class Settings(parallel_gd.Settings):
+class ParallelOuterSettings(parallel_gd.ParallelGDSettings):
     num_subnetworks: int = setting(400, "K", minimum=1)
     schedule: Literal["constant", "theorem"] = setting("constant", "the step is 1/curvature, or Theorem 1's")
     loss: Literal["least-squares"] = setting("least-squares", "the closed form exists for this loss alone")
@@ -40,7 +41,7 @@ class Settings(parallel_gd.Settings):
             raise ZooError("parallel-outer is exact in closed form, so it takes neither radius nor stepping.")
 
 
-def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
+def fit(trainer: Trainer, problem: Problem, settings: ParallelOuterSettings) -> Fit:
     widths = kohler.widths(settings, problem.inputs)
     network = ParallelNetwork(problem.inputs, settings.num_subnetworks, widths, problem.outputs)
     starts = kohler.starts(trainer, problem, settings, [network])
@@ -51,7 +52,9 @@ def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
     return kohler.truncate(_descend(trainer, problem, problem, starts[0], settings), problem, SQUARED, settings)
 
 
-def _descend(trainer: Trainer, sample: Problem, problem: Problem, candidate: Candidate, settings: Settings) -> Fit:
+def _descend(
+    trainer: Trainer, sample: Problem, problem: Problem, candidate: Candidate, settings: ParallelOuterSettings
+) -> Fit:
     start, tuned = candidate.start, is_tuned(problem, settings.tune)
     assert isinstance(start.network, ParallelNetwork)
     path = OuterPath(trainer, start.network, start.weights, sample.rows)
@@ -73,9 +76,9 @@ def _descend(trainer: Trainer, sample: Problem, problem: Problem, candidate: Can
     chosen = prescribed.chosen(steps) if settings.schedule == "theorem" else {"steps": steps, "step_size": step_size}
     trained = replace(start, weights=path.weights(step_size, steps))
     checked = trainer.engine.outputs(trained.network, trained.weights, problem.validation.x)
-    link = None if problem.regression else LINKS["squared"]
+    link = None if problem.regression else link_of("least-squares")
     details = {"steps": steps, "step_size": step_size}
-    return Fit(trained, checked, tuned, link, {**candidate.chosen, **chosen}, history, departures, details)
+    return Fit(BlockSum((trained,)), checked, tuned, link, {**candidate.chosen, **chosen}, history, departures, details)
 
 
-RECIPE = Recipe(Settings, fit, data="wave", task="regression")
+RECIPE = Recipe(ParallelOuterSettings, fit, data="wave", task="regression", inherited=parallel_gd.INHERITED)

@@ -12,17 +12,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from zoo.engines.base import Rows
-from zoo.networks import BankNetwork, Trained
-from zoo.recipes.base import Recipe, RunSettings
+from zoo.networks.blocks import Block, BlockSum
+from zoo.networks.filter_bank import BankNetwork
 from zoo.settings import setting
-from zoo.training import bank
 from zoo.training.problem import Fit, Link, Problem
-from zoo.training.read_out import fit_read_out
+from zoo.training.recipe import Recipe, RunSettings
+from zoo.training.signals import filters
+from zoo.training.signals.read_out import fit_read_out
 from zoo.training.trainer import Trainer
 
 _FILTERS = 4608
 _FEW_ROWS = 1600
 _FEWEST_SIGNALS = 20
+_LONGEST_IN_FLOAT32 = 4096
+"""Pooled over more positions than this in float32, a signal would get a different answer from each runtime."""
 
 _DEPARTURES = (
     "The paper's CNN chains single filters. Here thousands stand side by side, dilated, after fixed downsamplings.",
@@ -35,7 +38,7 @@ _DEPARTURES = (
 
 
 @dataclass(frozen=True)
-class Settings(RunSettings):
+class SignalsSettings(RunSettings):
     validation_fraction: float = setting(
         0.15, "above 0, scores and intervals come from leaving out each row in turn", minimum=0, maximum=0.5
     )
@@ -43,27 +46,28 @@ class Settings(RunSettings):
     penalty: float | None = setting(None, "the ridge penalty; auto chooses it by leave-one-out", above=0)
 
 
-def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
+def fit(trainer: Trainer, problem: Problem, settings: SignalsSettings) -> Fit:
     rows, place = distinct_rows(problem.rows, trainer.random("order"))
     if problem.start:
-        assert isinstance(problem.start.network, BankNetwork)
-        network, filters = bank.without_read_out(problem.start.network, problem.start.weights)
+        (start,) = problem.start.blocks
+        assert isinstance(start.network, BankNetwork)
+        network, taps = filters.without_read_out(start.network, start.weights)
     else:
         length, *axes = problem.schema.shape or (problem.inputs,)
         # Fewer filters for many rows, since the solve is cubic in the lesser of rows and features.
         count = settings.effort * _FILTERS * float(np.clip(math.sqrt(_FEW_ROWS / len(rows)), 1 / 3, 1))
-        network = bank.layout(length, math.prod(axes), count)
-        filters = bank.draw(network, rows.x, trainer.random("filters"))
+        network = filters.layout(length, math.prod(axes), count)
+        taps = filters.draw(network, rows.x, trainer.random("filters"))
 
-    outer = fit_read_out(trainer, network, filters, rows, not problem.regression, settings.tune, settings.penalty)
-    weights = np.concatenate([filters, outer.kernel.ravel(), outer.bias], dtype=filters.dtype)
+    outer = fit_read_out(trainer, network, taps, rows, not problem.regression, settings.tune, settings.penalty)
+    weights = np.concatenate([taps, outer.kernel.ravel(), outer.bias], dtype=taps.dtype)
     checked = np.full(problem.rows.y.shape, np.nan, weights.dtype)
     if settings.validation_fraction:
         known = place < len(outer.left_out)
         checked[known] = outer.left_out[place[known]]
     chosen = "The weight of each kind of feature, and the penalty if left open, were chosen by leave-one-out."
     return Fit(
-        Trained(replace(network, read_outs=problem.outputs), weights),
+        BlockSum((Block(replace(network, read_outs=problem.outputs), weights),)),
         checked,
         chose=settings.tune,
         link=None if problem.regression else Link("softmax"),
@@ -94,4 +98,13 @@ def distinct_rows(rows: Rows, random: np.random.Generator) -> tuple[Rows, np.nda
     return Rows(x, y.astype(x.dtype), weights.astype(x.dtype)), group
 
 
-RECIPE = Recipe(Settings, fit, data="waveforms", task="classification-unless-fractional", signal=True, tuned=True)
+RECIPE = Recipe(
+    SignalsSettings,
+    fit,
+    data="waveforms",
+    task="classification-unless-fractional",
+    signal=True,
+    scaling="signal",
+    split="cross-validation",
+    float32_positions=_LONGEST_IN_FLOAT32,
+)

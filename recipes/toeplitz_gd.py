@@ -9,26 +9,32 @@ The fit takes under a second on two cores.
 import math
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from zoo.engines.base import Rows
 from zoo.errors import ZooError
-from zoo.networks import Stage, ToeplitzNetwork, Trained
-from zoo.recipes.base import DescentSettings, Recipe
-from zoo.risks import Loss
+from zoo.networks.blocks import Block
+from zoo.networks.initialization import toeplitz_start
+from zoo.networks.losses import Loss
+from zoo.networks.toeplitz import Stage, ToeplitzNetwork
+from zoo.recipes.descent_settings import DescentSettings
 from zoo.settings import setting
+from zoo.training.descent.search import Candidate, descend_from_best, training_loss
 from zoo.training.problem import Fit, Problem
-from zoo.training.search import Candidate, descend_from_best, training_loss
+from zoo.training.recipe import Recipe
 from zoo.training.trainer import Trainer
 
 _WORK = 5e10
 _SHORT = 128
 _GAINS = [16.0, 3.0]
+INHERITED = ("depth", "filter_length", "downsampling", "layers", "gain")
 
 
 @dataclass(frozen=True)
-class Settings(DescentSettings):
+class ToeplitzGDSettings(DescentSettings):
     depth: int | None = setting(None, "the number of convolutions; auto suits the length", minimum=1, maximum=1000)
     filter_length: tuple[int, ...] | None = setting(None, "s, for all convolutions or a list for each", minimum=1)
     downsampling: tuple[int, ...] | None = setting(None, "m after each convolution, or a list; 1 is none", minimum=1)
@@ -51,7 +57,7 @@ class Settings(DescentSettings):
         return {len(each) for each in lists if len(each) > 1} | ({self.depth} if self.depth else set())
 
 
-def architecture(length: int, settings: Settings) -> tuple[Stage, ...]:
+def architecture(length: int, settings: ToeplitzGDSettings) -> tuple[Stage, ...]:
     """By default each convolution is followed by a halving for as long as the signal is long."""
     if settings.layers:
         return tuple(("conv" if layer[0] == "c" else "down", int(layer[4:])) for layer in settings.layers)
@@ -69,40 +75,25 @@ def architecture(length: int, settings: Settings) -> tuple[Stage, ...]:
     return tuple(stages)
 
 
-def random_start(network: ToeplitzNetwork, gain: float, random: np.random.Generator) -> np.ndarray:
-    """Filters near the identity and a positive first bias, so that the signal reaches the last layer of a deep net.
-
-    The read-out starts at zero, as Kohler's outer weights do. The first layer is multiplied by `gain`. That makes the
-    read-out learn faster than the filters, whose first steps could otherwise switch off every neuron.
-    """
-    weights = np.zeros(network.size)
-    *convolutions, _, _ = network.split(weights)
-    for taps in convolutions[::2]:
-        taps[:] = random.normal(0, 0.1 / math.sqrt(len(taps)), len(taps))
-        taps[len(taps) // 2] += 1
-    if convolutions:
-        convolutions[0] *= gain
-        convolutions[1][:] = gain
-    return weights
-
-
-def starts(trainer: Trainer, problem: Problem, settings: Settings, length: int) -> list[Candidate]:
+def starts(trainer: Trainer, problem: Problem, settings: ToeplitzGDSettings, length: int) -> list[Candidate]:
     network, dtype = ToeplitzNetwork(length, architecture(length, settings), problem.outputs), problem.rows.x.dtype
     # A low gain lets the filters learn more, which pays only where there are rows enough to tell.
     gains = [settings.gain] if settings.gain else _GAINS if len(problem.validation) >= 30 else _GAINS[:1]
     return [
-        Candidate(Trained(network, random_start(network, gain, trainer.random("start")).astype(dtype)), {"gain": gain})
+        Candidate(Block(network, toeplitz_start(network, gain, trainer.random("start")).astype(dtype)), {"gain": gain})
         for gain in gains
     ]
 
 
-def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
+def fit(trainer: Trainer, problem: Problem, settings: ToeplitzGDSettings) -> Fit:
     return fit_candidates(trainer, problem, settings, starts(trainer, problem, settings, problem.inputs))
 
 
-def fit_candidates(trainer: Trainer, problem: Problem, settings: Settings, candidates: list[Candidate]) -> Fit:
+def fit_candidates(
+    trainer: Trainer, problem: Problem, settings: ToeplitzGDSettings, candidates: list[Candidate]
+) -> Fit:
     loss = training_loss(problem, settings.loss, settings.bound)
-    candidates = [Candidate(problem.start, {})] if problem.start else candidates
+    candidates = [Candidate(problem.start.blocks[0], {})] if problem.start else candidates
     result = descend_from_best(
         trainer, problem, candidates, loss, settings, _WORK, most=max(8 * len(problem.rows), 512)
     )
@@ -124,15 +115,26 @@ def fit_candidates(trainer: Trainer, problem: Problem, settings: Settings, candi
         departures.append("Each class has a read-out, trained against the rest; the paper treats two classes.")
     if loss.kind == "hinge" or (loss.kind == "least-squares" and bound > 1):
         departures.append(f"The {loss.kind} loss falls outside the paper's Assumption 4.3(b).")
-    network = result.trained.network
+    network = result.trained.blocks[0].network
     assert isinstance(network, ToeplitzNetwork)
     return replace(
         result,
         trained=replace(result.trained, bound=bound),
-        chosen={**result.chosen, "bound": bound},
+        chosen={
+            **result.chosen,
+            "bound": bound,
+            **({} if settings.layers or problem.start else _sizes(network.stages)),
+        },
         departures=[*departures, *result.departures],
         details={"layers": ",".join(f"{kind}{size}" for kind, size in network.stages)},
     )
+
+
+def _sizes(stages: tuple[Stage, ...]) -> dict[str, Any]:
+    """The settings that give these stages, in which every downsampling follows a convolution."""
+    pairs = pairwise([*stages, ("conv", 0)])
+    sizes = [(s, m if after == "down" else 1) for (kind, s), (after, m) in pairs if kind == "conv"]
+    return {"depth": len(sizes), "filter_length": [s for s, _ in sizes], "downsampling": [m for _, m in sizes]}
 
 
 def _likeliest_bound(loss: Loss, bound: float, rows: Rows, outputs: np.ndarray) -> float:
@@ -145,4 +147,12 @@ def _likeliest_bound(loss: Loss, bound: float, rows: Rows, outputs: np.ndarray) 
     return bound if loss.kind == "hinge" else min((bound * share for share in (1, 0.9, 0.8, 0.6, 0.4)), key=risk)
 
 
-RECIPE = Recipe(Settings, fit, data="waveforms", task="classification-unless-fractional", signal=True)
+RECIPE = Recipe(
+    ToeplitzGDSettings,
+    fit,
+    data="waveforms",
+    task="classification-unless-fractional",
+    signal=True,
+    scaling="positions",
+    inherited=INHERITED,
+)

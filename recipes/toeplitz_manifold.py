@@ -12,17 +12,17 @@ import numpy as np
 
 from zoo.errors import ZooError
 from zoo.recipes import toeplitz_gd
-from zoo.recipes.base import Recipe
 from zoo.settings import setting
+from zoo.training.descent.search import Candidate
 from zoo.training.problem import Fit, Problem
-from zoo.training.search import Candidate
+from zoo.training.recipe import Recipe
 from zoo.training.trainer import Trainer
 
 _DIMENSIONS = (32, 16, 64)
 
 
 @dataclass(frozen=True)
-class Settings(toeplitz_gd.Settings):
+class ToeplitzManifoldSettings(toeplitz_gd.ToeplitzGDSettings):
     dimension: int | None = setting(None, "d_ε, the dimension projected to; auto tries 16, 32 and 64", minimum=1)
 
 
@@ -31,7 +31,7 @@ def orthoprojection(inputs: int, dimension: int, random: np.random.Generator) ->
     return np.linalg.qr(random.standard_normal((inputs, dimension)))[0]
 
 
-def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
+def fit(trainer: Trainer, problem: Problem, settings: ToeplitzManifoldSettings) -> Fit:
     if settings.dimension and settings.dimension > problem.inputs:
         raise ZooError(f"dimension must be at most the number of inputs, {problem.inputs}, not {settings.dimension}.")
     candidates = []
@@ -49,4 +49,12 @@ def fit(trainer: Trainer, problem: Problem, settings: Settings) -> Fit:
     return replace(result, departures=[departure, *result.departures])
 
 
-RECIPE = Recipe(Settings, fit, data="curve", task="classification-unless-fractional", signal=True)
+RECIPE = Recipe(
+    ToeplitzManifoldSettings,
+    fit,
+    data="curve",
+    task="classification-unless-fractional",
+    signal=True,
+    scaling="positions",
+    inherited=(*toeplitz_gd.INHERITED, "dimension"),
+)

@@ -37,3 +37,7 @@ def smooth(rows=120, inputs=2, seed=0, noise=0.05):
     random = np.random.default_rng(seed)
     x = random.uniform(-1, 1, (rows, inputs))
     return x, np.sin(2 * x[:, 0]) + x[:, -1] ** 2 + noise * random.standard_normal(rows)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -13,9 +13,9 @@ from typing import Any
 import pandas as pd
 
 import zoo
-from zoo import runs
+from zoo.api.loading import PRESETS
 from zoo.export.check import REFERENCE_ROWS, draw_rows, plain
-from zoo.loading import PRESETS
+from zoo.system.files import write_json
 
 
 def train(entry: dict[str, Any], folder: Path) -> zoo.Model:
@@ -41,7 +41,7 @@ def build(name: str, entry: dict[str, Any], folder: Path) -> None:
     model.save(PRESETS / name, overwrite=True)
     x = draw_rows(model.schema, REFERENCE_ROWS).round(4)
     reference = {"inputs": plain(x), "outputs": {key: plain(values) for key, values in model.run(x).items()}}
-    runs.write_json(PRESETS / name / "reference.json", reference)
+    write_json(PRESETS / name / "reference.json", reference)
 
 
 if __name__ == "__main__":

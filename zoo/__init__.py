@@ -7,24 +7,24 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from zoo.errors import ZooError
+from zoo.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from zoo.api import train
+    from zoo.api.loading import load
+    from zoo.api.model import Model
+    from zoo.api.training import train
     from zoo.estimators import ZooClassifier, ZooRegressor
-    from zoo.loading import load
-    from zoo.model import Model
 
-__version__ = "0.1.0"
 __all__ = ["Model", "ZooClassifier", "ZooError", "ZooRegressor", "load", "train"]
 
 _HOMES = {
-    "Model": "model",
+    "Model": "api.model",
     "ZooClassifier": "estimators",
     "ZooRegressor": "estimators",
-    "load": "loading",
-    "train": "api",
+    "load": "api.loading",
+    "train": "api.training",
 }
-_MODULES = ("constructions", "layers", "losses", "studies", "theory")
+_MODULES = ("constructions", "export", "layers", "losses", "studies", "theory")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""The one exception that stands for a user's mistake, and help in wording it."""
+"""The exception that stands for a user's mistake, and help in wording it."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class ZooError(ValueError):
     """Something the user can put right. The command prints the message alone, with no traceback."""
+
+
+class FolderTakenError(ZooError):
+    """A folder that was to be written is in use."""
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

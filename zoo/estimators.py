@@ -10,8 +10,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from zoo.api import train
-from zoo.training.reporting import Reporter
+from zoo.api.training import train
+from zoo.training.progress import Reporter
 
 
 class _ZooEstimator(BaseEstimator):
@@ -62,7 +62,9 @@ class _ZooEstimator(BaseEstimator):
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         settings = {**(self.settings or {}), "task": task}
-        self.model_ = train(self.recipe, (x, y), weight=self.weight, seed=seed, settings=settings, progress=Reporter())
+        self.model_ = train(
+            self.recipe, (x, y), weight=self.weight, seed=seed, settings=settings, progress=Reporter(), baseline=False
+        )
 
     def _run(self, x: Any) -> dict[str, np.ndarray]:
         check_is_fitted(self)
@@ -131,7 +133,7 @@ class ZooClassifier(ClassifierMixin, _ZooEstimator):
         self.classes_, indices = np.unique(labels, return_inverse=True)
         self._fit(x, pd.Series(indices, name=getattr(y, "name", None)), "classification")
         names = [label if isinstance(label, str | int | float) else str(label) for label in self.classes_.tolist()]
-        self.model_.schema = replace(self.model_.schema, classes=tuple(names))
+        self.model_.fitted = replace(self.model_.fitted, schema=replace(self.model_.schema, classes=tuple(names)))
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import keras
 from keras import ops
 
-from zoo.risks import Loss, margin_loss
+from zoo.networks.losses import Loss, margin_loss
 
 
 class _MarginLoss(keras.losses.Loss):

@@ -9,16 +9,20 @@ import pytest
 
 from tests.tables import awkward
 from zoo import recipes
+from zoo.system.locks import locked
 
 FAST = ["--set", "num_subnetworks=8", "--set", "steps=128"]
 
-# Runs commands in one new process, where importing Keras or TensorFlow fails. Prints their exit codes last.
+# Runs commands in one new process, which must end without Keras, TensorFlow or JAX. Prints their exit codes.
 WITHOUT_KERAS = """
 import json, sys
-sys.modules.update(dict.fromkeys(["keras", "tensorflow", "jax"]))
 from click.testing import CliRunner
 from zoo.cli import main
+import numpy, zoo
+x = numpy.arange(40.0)[:, None]
+zoo.ZooClassifier(settings={"effort": 0.02}).fit(x, x[:, 0] > 9).predict(x)
 print([CliRunner().invoke(main, each, catch_exceptions=False).exit_code for each in json.loads(sys.argv[1])])
+assert not {"keras", "tensorflow", "jax"} & set(sys.modules)
 """
 
 
@@ -100,29 +104,25 @@ def test_a_mistake_is_one_message(line, command, table):
     assert not Path("runs").exists()
 
 
-def test_light_commands_and_mistakes_need_no_keras(command, table):
-    command("train", "parallel-gd", "--data", table, *FAST, "--out", "run", "--export", "onnx")
-    light = ["--help", "train --help", "list", "show run", *(f"show {name}" for name in recipes.SUMMARIES)]
+def test_no_command_on_the_cpu_and_no_mistake_needs_keras(command, table):
+    light = ["train regression --data table.csv --set effort=0.05 --out run --export onnx", "report run"]
+    light += ["export run --format onnx --gradient --out slopes.onnx", "train signals --set effort=0.05 --out waves"]
+    light += [f"{verb} run --data table.csv" for verb in ("predict", "evaluate")]
+    light += ["--help", "train --help", "list", "show run", *(f"show {name}" for name in recipes.SUMMARIES)]
     light += ["theory parallel --n 100 --d 2 --smoothness 2", "show run/model.onnx"]
     light += [f"{verb} run/model.onnx --data table.csv" for verb in ("predict", "evaluate")]
     lines = json.dumps([line.split() for line in (*light, *MISTAKES)])
     result = subprocess.run([sys.executable, "-c", WITHOUT_KERAS, lines], capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
     assert result.stdout == f"{[0] * len(light) + [1] * len(MISTAKES)}\n", result.stderr
 
 
-def test_the_installed_command_trains_and_predicts_without_importing_tensorflow(command, table):
-    def run(*arguments):
-        result = subprocess.run(
-            [sys.executable, "-X", "importtime", "-m", "zoo", *arguments], capture_output=True, text=True
-        )
-        assert result.returncode == 0, result.stderr[-2000:]
-        assert " keras.src" in result.stderr
-        assert " tensorflow.python" not in result.stderr
-        return result.stdout
+def test_an_export_that_the_backend_cannot_make_is_refused_before_training(command, monkeypatch):
+    monkeypatch.setattr("zoo.export.keras_backend", lambda: "jax")
+    assert "needs TensorFlow" in command("train", "regression", "--export", "savedmodel", fails=True).stderr
+    assert not Path("runs").exists()
 
-    run("train", "parallel-gd", "--data", table, *FAST, "--out", "run", "--device", "cpu")
-    here = command("predict", "run", "--data", table).stdout
-    pd.testing.assert_frame_equal(
-        *(pd.read_csv(io.StringIO(each)) for each in (run("predict", "run", "--data", table), here))
-    )
-    command("export", "run", "--format", "onnx", "--out", "model.onnx")
+
+def test_a_default_folder_that_another_run_holds_is_passed_over(command):
+    with locked(Path("runs/parallel-outer-wave")):
+        assert "runs/parallel-outer-wave-2" in command("train", "parallel-outer", "--set", "num_subnetworks=8").stdout

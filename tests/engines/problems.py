@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from zoo.engines.base import Batches, Members, Rows
-from zoo.networks import ParallelNetwork, ToeplitzNetwork, Trained
-from zoo.risks import SQUARED, Loss, margin_loss
+from zoo.networks.blocks import Block, BlockSum
+from zoo.networks.losses import SQUARED, Loss, margin_loss
+from zoo.networks.parallel import ParallelNetwork
+from zoo.networks.toeplitz import ToeplitzNetwork
 
 PARALLEL = ParallelNetwork(3, 5, (7, 3, 2), outputs=2)
 INTERACTION = ParallelNetwork(4, 3, (5, 1), subsets=((0, 1), (3, 1), (2, 3)))
@@ -61,9 +63,9 @@ def automatic(network, weights, rows, loss):
     import keras
     import tensorflow as tf
 
-    from zoo.keras_form import keras_weights, to_keras
+    from zoo.model.keras_view import as_layer, keras_weights
 
-    model = to_keras(Trained(network, weights.astype(np.float64)))
+    model = as_layer("network", BlockSum((Block(network, weights.astype(np.float64)),)))
     x, y, row_weights = (tf.constant(array, tf.float64) for array in (rows.x, rows.y, rows.weights))
     with tf.GradientTape() as tape:
         outputs = model(x)

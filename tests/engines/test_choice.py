@@ -9,7 +9,8 @@ import tensorflow as tf
 
 from tests.engines.problems import PARALLEL, draw
 from zoo import ZooError
-from zoo.engines import choose_engine, devices, tensorflow_backend
+from zoo.engines import choose_engine, devices
+from zoo.engines.keras import tensorflow_backend
 
 WORKERS = {"worker": ["localhost:1", "localhost:2"]}
 

@@ -16,8 +16,9 @@ from tests.engines.problems import (
 )
 from zoo.engines.base import Ball
 from zoo.engines.fused.engine import FusedEngine
-from zoo.networks import ParallelNetwork, ToeplitzNetwork
-from zoo.risks import SQUARED
+from zoo.networks.losses import SQUARED
+from zoo.networks.parallel import ParallelNetwork
+from zoo.networks.toeplitz import ToeplitzNetwork
 
 quick = settings(max_examples=20, deadline=None, derandomize=True, database=None)
 counts, dtypes = st.integers(1, 300), st.sampled_from(["float32", "float64"])

@@ -15,10 +15,12 @@ from tests.engines.problems import (
     draw,
     member_results,
 )
-from zoo.engines import choose_engine, keras_engine, keras_programs, tensorflow_backend
+from zoo.engines import choose_engine
 from zoo.engines.base import Ball
-from zoo.networks import ParallelNetwork
-from zoo.risks import SQUARED
+from zoo.engines.keras import engine as keras_engine
+from zoo.engines.keras import tensorflow_backend
+from zoo.networks.losses import SQUARED
+from zoo.networks.parallel import ParallelNetwork
 
 
 @pytest.fixture
@@ -61,13 +63,13 @@ def test_members_train_alike_in_both_engines(engine, dtype, name):
 
 
 def test_new_objectives_and_chunk_lengths_trace_once_and_without_tf32(engine, monkeypatch):
-    network, traces, outputs = ParallelNetwork(2, 2, (1,)), [], keras_programs.Definition.outputs
+    network, traces, outputs = ParallelNetwork(2, 2, (1,)), [], ParallelNetwork.forward
 
     def counted(*arguments):
         traces.append(tf.config.experimental.tensor_float_32_execution_enabled())
         return outputs(*arguments)
 
-    monkeypatch.setattr(keras_programs.Definition, "outputs", counted)
+    monkeypatch.setattr(ParallelNetwork, "forward", counted)
     for count, steps in [(37, 3), (37, 8), (35, 100)]:
         weights, rows = draw(network, count)
         choose_engine("keras", "cpu").objective(network, rows, SQUARED).descend(weights, np.full(steps, 0.01))
@@ -89,7 +91,7 @@ def test_xla_compiles_no_argument_in_as_a_constant(monkeypatch):
         return call
 
     monkeypatch.setattr(tensorflow_backend, "_graph", checking)
-    engine, network = keras_engine.KerasEngine(tensorflow_backend.Backend("cpu")), ParallelNetwork(2, 2, (1,))
+    engine, network = keras_engine.KerasEngine(tensorflow_backend.TensorFlowBackend("cpu")), ParallelNetwork(2, 2, (1,))
     weights, rows = draw(network)
     engine.objective(network, rows, SQUARED).descend(weights, np.ones(3), Ball(weights, 1.0))
     member_results(engine, network, "float64")

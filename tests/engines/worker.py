@@ -10,8 +10,8 @@ import zoo
 from tests.engines.two_devices import SETTINGS, table
 from zoo.cli import main
 from zoo.engines import devices
-from zoo.engines.keras_engine import KerasObjective
-from zoo.training import checkpoint
+from zoo.engines.keras.engine import KerasObjective
+from zoo.training import checkpoints as checkpoint
 
 if __name__ == "__main__":
     data, out, part = sys.argv[1:]

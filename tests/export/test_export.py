@@ -2,6 +2,7 @@
 
 import functools
 import json
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -11,10 +12,10 @@ import pytest
 import tensorflow as tf
 
 import zoo
-from tests.tables import QUICK, awkward
+from tests.tables import QUICK, awkward, smooth
 from zoo import recipes
 from zoo.export import onnx_file, saved_model, serving
-from zoo.export.runtime import open_session, run_session
+from zoo.export.onnx_model import open_session, run_session
 
 TARGETS = {"small": 1e-3, "offset": 50.0, "large": 1e6}
 
@@ -118,7 +119,7 @@ def test_an_onnx_file_alone_is_a_model_with_pinned_versions_and_no_training_rows
         run({"features": reference})["upper"], manifest["reference"]["outputs"]["upper"], rtol=1e-3
     )
 
-    from zoo.loading import load_predictor
+    from zoo.api.loading import load_predictor
 
     (tmp_path / "model.onnx.json").unlink()
     answers, expected = (each.predict(new_rows(20)) for each in (load_predictor(tmp_path / "model.onnx"), model))
@@ -148,11 +149,11 @@ def test_a_category_named_na_is_not_a_blank(tmp_path):
     ids=["wrong", "frozen batch", "missing"],
 )
 def test_a_broken_conversion_fails_and_leaves_no_file(format, fault, command, tmp_path, monkeypatch):
-    def broken(model, gradient):
-        return lambda columns: fault(serving.serving_function(model, gradient)(columns))
+    def broken(*arguments):
+        return fault(serving.served_outputs(*arguments))
 
     trained("parallel-gd").save(tmp_path / "run")
-    monkeypatch.setattr(onnx_file if format == "onnx" else saved_model, "serving_function", broken)
+    monkeypatch.setattr(onnx_file if format == "onnx" else saved_model, "served_outputs", broken)
     assert "no file was written" in command("export", "run", "--format", format, "--out", "out", fails=True).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
 
@@ -163,3 +164,70 @@ def test_an_export_replaces_nothing_but_an_export(tmp_path):
         with pytest.raises(zoo.ZooError, match="not an earlier export"):
             trained("parallel-gd").export(path, format)
     assert (tmp_path / "data.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize("recipe", ["regression", "classification", "parallel-interaction", "toeplitz-manifold"])
+def test_our_onnx_graph_agrees_with_tf2onnx_on_the_keras_model(recipe, tmp_path):
+    model = trained(recipe)
+    x = model.encode(new_rows(50))
+    ours = open_export(model, tmp_path, "onnx", inputs="matrix")[0]({"features": x})
+    theirs = run_session(
+        open_session(zoo.export.keras_to_onnx(model.keras, tmp_path / "theirs.onnx", x)), {"columns": x}
+    )
+    assert set(theirs) == set(ours) - {"label"}
+    for name, values in theirs.items():
+        assert (np.abs(ours[name] * 1.0 - values) <= 1e-4 * np.std(values, axis=0)).all(), name
+
+
+@pytest.mark.parametrize("recipe", ["regression", "signals"])
+def test_a_keras_file_loads_and_agrees(recipe, command):
+    trained(recipe).save("run")
+    command("export", "run", "--format", "keras", "--out", "run/model.keras")
+    x = np.array(json.loads(Path("run/model.keras.json").read_bytes())["reference"]["inputs"]["features"], float)
+    loaded = keras.saving.load_model("run/model.keras")
+    assert {"scaling", "range", "network"} <= {layer.name for layer in loaded.layers}
+    for name, values in zoo.load("run").run(x).items():
+        assert (np.abs(loaded(x)[name].numpy() * 1.0 - values) <= 1e-4 * np.abs(values * 1.0).max(axis=0)).all()
+
+
+def test_a_users_own_model_converts_with_its_normalization_and_named_inputs(tmp_path):
+    x = np.random.default_rng(0).normal(5, 3, (20, 4)).astype("float32")
+    scaling, inputs = keras.layers.Normalization(), [keras.Input((4,), name=name) for name in ("left", "right")]
+    scaling.adapt(x)
+    layer = zoo.layers.ParallelLogistic(3, 2, 4, kernel_initializer="random_normal")
+    model = keras.Model(inputs, layer(scaling(inputs[0]) + inputs[1]))
+    session = open_session(zoo.export.keras_to_onnx(model, tmp_path / "mine.onnx"))
+    np.testing.assert_allclose(run_session(session, {"left": x, "right": -x})["output"], model([x, -x]), atol=1e-6)
+
+
+def test_a_users_model_that_does_not_convert_leaves_no_file(tmp_path):
+    model = keras.Sequential([keras.Input((2,)), keras.layers.Lambda(tf.math.lgamma)])
+    with pytest.raises(zoo.ZooError, match="no file was written"):
+        zoo.export.keras_to_onnx(model, tmp_path / "mine.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_savedmodel_has_usable_names_keeps_the_users_files_and_says_which_texts_it_holds(tmp_path, caplog):
+    x, y = smooth(inputs=4)
+    table = pd.DataFrame(x, columns=["T", "t", "温度", "湿度"]).assign(site=["north", "south"] * 60, y=y)
+    model = zoo.train("parallel-outer", table, settings=QUICK["parallel-outer"])
+    (model.export(tmp_path / "saved") / "assets" / "mine.txt").write_text("mine")
+    run, manifest = open_export(model, tmp_path, "savedmodel")
+    assert (tmp_path / "saved" / "assets" / "mine.txt").read_text() == "mine"
+    assert [each["name"] for each in manifest["inputs"]] == ["T", "t_input", "column_3", "column_4", "site"]
+    np.testing.assert_allclose(
+        run(feed(table, manifest))["prediction"][:, 0], model.predict(table).y_prediction, atol=1e-4
+    )
+    assert manifest["text_values"] == ["site"]
+    assert "text values of 'site'" in caplog.text
+
+
+@pytest.mark.parametrize("value", [np.inf, -np.inf, 1e300])
+def test_an_infinite_value_is_flagged_and_gets_a_finite_prediction_in_every_view(value, tmp_path):
+    model = trained("regression")
+    x = model.encode(awkward(3)[0])
+    x[1, 0] = value
+    exported = open_export(model, tmp_path, "onnx", inputs="matrix")[0]({"features": x})
+    for outputs in (model.run(x), exported, model.keras(x)):
+        assert np.isfinite(outputs["prediction"]).all()
+        assert np.array(outputs["out_of_range"]).tolist() == [False, True, False]

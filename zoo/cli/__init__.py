@@ -8,15 +8,14 @@ from typing import Any
 
 import click
 
-from zoo import __version__
 from zoo.cli.browsing import list_, show
-from zoo.cli.options import OWN_PROCESS
+from zoo.cli.inference import evaluate, export, predict
 from zoo.cli.report import report
 from zoo.cli.study import study
 from zoo.cli.theory import theory
 from zoo.cli.training import train
-from zoo.cli.using import evaluate, export, predict
 from zoo.errors import ZooError
+from zoo.version import __version__
 
 _QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0", "ORT_DISABLE_TELEMETRY": "1"}
 
@@ -49,11 +48,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # a terminal that lacks a column's letters is no error
-
-
-def run() -> None:
-    """The installed command."""
-    main(obj=OWN_PROCESS)
 
 
 for _command in (list_, train, predict, evaluate, export, show, report, theory, study):

@@ -9,10 +9,12 @@ from typing import Any
 
 import click
 
-from zoo import loading, recipes, runs
+from zoo import recipes
+from zoo.api import loading
 from zoo.cli.options import as_json, print_json, print_lines
 from zoo.data.builtin.catalogue import BUILTIN
-from zoo.describing import printable, schema_lines, summary_lines
+from zoo.model import run_folder
+from zoo.model.summary import printable, schema_lines, summary_lines
 from zoo.settings import describe
 
 
@@ -41,7 +43,7 @@ def list_(what: str | None, as_json: bool) -> None:
 @as_json
 def show(name: str, as_json: bool) -> None:
     """Show a model's card, or a recipe's settings."""
-    if name in recipes.SUMMARIES and not runs.is_run(Path(name)):
+    if name in recipes.SUMMARIES and not run_folder.is_run(Path(name)):
         _show_recipe(name, as_json)
         return
     card, schema = loading.describe(name)

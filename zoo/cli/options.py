@@ -2,16 +2,12 @@
 
 import functools
 import json
-import os
-import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
 
 from zoo.data.options import ReadOptions
-
-OWN_PROCESS = "own process"
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 assignments = click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change a setting.")
@@ -42,16 +38,6 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_READING):
         bundled = option(bundled)
     return bundled
-
-
-def spare_tensorflow(*sources: str | None) -> None:
-    """Let Keras start on NumPy, in half the time and memory, for a command whose networks run in the fused kernels.
-
-    Only a process that is the command's own can do so, and only if none of its data `sources` needs TensorFlow.
-    """
-    if click.get_current_context().obj == OWN_PROCESS and not any(str(each).startswith("tfds:") for each in sources):
-        os.environ["KERAS_BACKEND"] = "numpy"
-        sys.modules["tensorflow"] = None  # type: ignore[assignment]  # or Keras imports it anyway
 
 
 def print_json(content: Any) -> None:

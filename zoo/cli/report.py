@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
-from zoo import loading, runs
+from zoo.api import loading
 from zoo.cli.options import print_lines, reading_options
 from zoo.data.options import ReadOptions
+from zoo.model import run_folder
 
 
 @click.command()
@@ -17,7 +18,9 @@ from zoo.data.options import ReadOptions
 def report(run: str, out: Path | None, data: str | None, read: ReadOptions) -> None:
     """Write one self-contained HTML page about a model. RUN is a run folder or a preset."""
     model, folder = loading.load(run), loading.locate(run)
-    out = out or (Path(f"{folder.name}-{runs.REPORT}") if folder.parent == loading.PRESETS else folder / runs.REPORT)
+    out = out or (
+        Path(f"{folder.name}-{run_folder.REPORT}") if folder.parent == loading.PRESETS else folder / run_folder.REPORT
+    )
 
     from zoo.report import write_report
 

@@ -19,14 +19,14 @@ from zoo.errors import ZooError
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def theory(family: str, n: float, d: int, smoothness: float, pairs: tuple[str, ...], as_json: bool) -> None:
     """Show the sizes, steps and error bounds that a paper's theorems give."""
-    import zoo.theory
+    from zoo import theory as theories
     from zoo.settings import parse_assignments
 
     constants = parse_assignments(pairs)
     for name in ("n", "d", "smoothness"):
         if name in constants:
             raise ZooError(f"{name} is not a setting. Give it as --{name}.")
-    result = getattr(zoo.theory, family)(n, d, smoothness, **constants)
+    result = getattr(theories, family)(n, d, smoothness, **constants)
     if as_json:
         click.echo(json.dumps(result.to_dict(), indent=2, allow_nan=False))
         return

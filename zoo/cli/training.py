@@ -2,14 +2,18 @@
 
 import itertools
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
-from zoo import recipes, runs
-from zoo.cli.options import as_json, assignments, notify, print_json, print_lines, reading_options, spare_tensorflow
-from zoo.describing import summary_lines
+from zoo import recipes
+from zoo.cli.options import as_json, assignments, notify, print_json, print_lines, reading_options
+from zoo.errors import FolderTakenError
+from zoo.export import require_possible
+from zoo.model import run_folder
+from zoo.model.summary import summary_lines
 from zoo.settings import parse_assignments, read_config
 
 
@@ -28,7 +32,9 @@ from zoo.settings import parse_assignments, read_config
 @click.option("--out", type=click.Path(path_type=Path), help="The run folder; by default a new one under runs/.")
 @click.option("--resume", is_flag=True, help="Continue a run that was stopped.")
 @click.option("--overwrite", is_flag=True, help="Replace the run that is in --out.")
-@click.option("--export", "formats", multiple=True, type=click.Choice(list(runs.EXPORTS)), help="Export into the run.")
+@click.option(
+    "--export", "formats", multiple=True, type=click.Choice(list(run_folder.EXPORTS)), help="Export into the run."
+)
 @as_json
 @reading_options
 def train(
@@ -42,37 +48,41 @@ def train(
 ) -> None:
     """Train a RECIPE and write a run folder. `zoo list recipes` names them, and `zoo show RECIPE` their settings."""
     settings = (read_config(config) if config else {}) | parse_assignments(assignments)
-    out = out or _default_folder(recipe, request["data"] or recipes.find(recipe).data, request["resume"])
+    for format in formats:
+        require_possible(format)
+    from zoo.api.training import train
+    from zoo.engines.devices import is_chief
 
-    from zoo import api
-    from zoo.engines.devices import cluster, is_chief, may_have_gpu
-
-    on_cpu = request["device"] == "cpu" or (request["device"] == "auto" and not may_have_gpu())
-    if on_cpu and not (formats or cluster() or settings.get("engine") == "keras"):
-        spare_tensorflow(request["data"], request["test"])
-    try:
-        model = api.train(recipe, settings=settings, out=out, progress=True, **request)
-    except KeyboardInterrupt:
-        notify(f"Stopped. To continue, repeat the command with --resume (the run is {out}).")
-        raise SystemExit(130) from None
+    for folder in [out] if out else _default_folders(recipe, request["data"], request["resume"]):
+        try:
+            model = train(recipe, settings=settings, out=folder, progress=True, **request)
+            break
+        except FolderTakenError:
+            if out or request["resume"]:
+                raise
+        except KeyboardInterrupt:
+            notify(f"Stopped. To continue, repeat the command with --resume (the run is {folder}).")
+            raise SystemExit(130) from None
     if not is_chief():
         return
-    files = {"run": str(out)}
+    files = {"run": str(folder)}
     if not as_json:
-        print_lines([*summary_lines(model.card, model.schema), f"Run folder: {out}"])
+        print_lines([*summary_lines(model.card, model.schema), f"Run folder: {folder}"])
     for format in dict.fromkeys(formats):
-        files[format] = str(model.export(out / runs.EXPORTS[format], format))
+        files[format] = str(model.export(folder / run_folder.EXPORTS[format], format))
         if not as_json:
             print_lines([f"Exported and checked: {files[format]}"])
     if as_json:
         print_json({**model.card, "files": files})
 
 
-def _default_folder(recipe: str, data: str, resume: bool) -> Path:
-    """The first free name; or to resume, the last one that was begun."""
-    stem = f"{recipe}-{re.sub(r'[^-.0-9A-Za-z_]+', '-', Path(data).stem).strip('-.') or 'data'}"
-    folders = (Path("runs", stem if number == 1 else f"{stem}-{number}") for number in itertools.count(1))
-    begun: list[Path] = []
-    while (folder := next(folders)).exists() or Path(f"{folder}.partial").exists():
-        begun.append(folder)
-    return begun[-1] if resume and begun else folder
+def _default_folders(recipe: str, data: str | None, resume: bool) -> Iterator[Path]:
+    """The free names, of which another run may yet take the first; or to resume, the last one that was begun."""
+    name = Path(data or recipes.find(recipe).data).stem
+    stem = f"{recipe}-{re.sub(r'[^-.0-9A-Za-z_]+', '-', name).strip('-.') or 'data'}"
+    begun = None
+    for folder in (Path("runs", stem if number == 1 else f"{stem}-{number}") for number in itertools.count(1)):
+        if folder.exists() or Path(f"{folder}.partial").exists():
+            begun = folder
+        else:
+            yield begun if resume and begun else folder

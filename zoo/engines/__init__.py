@@ -18,7 +18,7 @@ def choose_engine(engine: str = "auto", device: str = "auto") -> Engine:
     if engine != "fused" and device == "auto":
         device = "gpu" if devices.has_gpu() else "cpu"
     if engine == "keras" or device in ("gpu", "tpu") or devices.cluster():
-        from zoo.engines.keras_engine import KerasEngine
+        from zoo.engines.keras.engine import KerasEngine
 
         return KerasEngine(devices.backend(device))
 

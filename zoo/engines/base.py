@@ -9,8 +9,9 @@ from typing import Protocol
 
 import numpy as np
 
-from zoo.networks import Network, ParallelNetwork
-from zoo.risks import Loss
+from zoo.networks.base import Network
+from zoo.networks.losses import Loss
+from zoo.networks.parallel import ParallelNetwork
 
 
 @dataclass(frozen=True)

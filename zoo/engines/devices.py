@@ -5,8 +5,10 @@ import json
 import os
 import sys
 from collections.abc import Callable, Hashable
+from ctypes.util import find_library
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
@@ -14,6 +16,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from zoo.errors import ZooError
+from zoo.system.backend import keras_backend
 
 Function = Callable[..., Any]
 
@@ -55,12 +58,17 @@ def backend(device: str) -> Backend:
     module = _backend_module()
     if module is None:
         raise ZooError("The Keras engine runs on TensorFlow or JAX. Set KERAS_BACKEND to one, or use --device cpu.")
-    return module.Backend(device)
+    return (module.JaxBackend if keras_backend() == "jax" else module.TensorFlowBackend)(device)
 
 
 def may_have_gpu() -> bool:
-    """False where no driver is loaded, which is far quicker to see than to import a backend and ask it."""
-    return sys.platform != "linux" or any(Path("/dev", name).exists() for name in ("nvidiactl", "dxg", "kfd", "dri"))
+    """Whether a GPU's driver and a backend's libraries for it are here, which is far quicker to see than to ask.
+
+    A graphics card alone says nothing: nearly every laptop has one that no backend can use.
+    """
+    if sys.platform == "linux" and any(Path("/dev", name).exists() for name in ("nvidiactl", "dxg", "kfd")):
+        return any(map(find_spec, ("nvidia", "jax_plugins"))) or any(map(find_library, ("cudnn", "MIOpen")))
+    return sys.platform == "darwin" and find_spec("tensorflow-plugins") is not None
 
 
 def has_gpu() -> bool:
@@ -104,9 +112,7 @@ def workers_agree(value: Any) -> bool:
 
 
 def _backend_module() -> ModuleType | None:
-    import keras
-
-    name = keras.backend.backend()
+    name = keras_backend()
     if cluster() and name != "tensorflow":
         raise ZooError(f"TF_CONFIG is for TensorFlow, and the Keras backend is {name}. Unset it, or KERAS_BACKEND.")
-    return import_module(f"zoo.engines.{name}_backend") if name in ("tensorflow", "jax") else None
+    return import_module(f"zoo.engines.keras.{name}_backend") if name in ("tensorflow", "jax") else None

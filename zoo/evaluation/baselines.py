@@ -1,12 +1,13 @@
-"""Ordinary models to hold a score against, each at scikit-learn's defaults or tuned by its own built-in rule."""
+"""Ordinary models to hold a score against, each at scikit-learn's defaults or tuned by its own built-in rule.
+
+Every regression's card has the linear one. It does without scikit-learn, whose import takes longer than a small fit.
+"""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn import compose, ensemble, gaussian_process, impute, linear_model, pipeline, preprocessing
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.gaussian_process import kernels
 
 from zoo.data.dataset import Dataset
 
@@ -14,6 +15,9 @@ GAUSSIAN_PROCESS_ROWS = 1500
 _LINEAR_NUMBERS = 2_000_000
 _INDICATOR_NUMBERS = 10_000_000
 _ONE_SCALE_EACH = 20
+_PENALTIES = np.logspace(-4, 4, 9)
+
+Function = Callable[[np.ndarray], np.ndarray]
 
 
 def available(training: Dataset) -> list[str]:
@@ -27,56 +31,82 @@ def baseline_outputs(name: str, training: Dataset, x: np.ndarray) -> dict[str, n
         count = max(_LINEAR_NUMBERS // training.x.shape[1], 5000)
         training = training.take(np.random.default_rng(0).permutation(len(training.x))[:count])
     features = _features(training)
-    seen, weights = features.fit_transform(training.x), training.weights
-    fitting = {} if weights is None or name == "Gaussian process" else {"sample_weight": weights}
+    seen, weights = features(training.x), np.ones(len(training.x)) if training.weights is None else training.weights
 
-    def answers(model: Any, method: str) -> np.ndarray:
-        return np.concatenate(
-            [getattr(model, method)(features.transform(x[i : i + 20_000])) for i in range(0, len(x), 20_000)]
-        )
+    def answers(function: Function) -> np.ndarray:
+        return np.concatenate([function(features(x[i : i + 20_000])) for i in range(0, len(x), 20_000)])
 
+    if schema.task == "regression":
+        models = [ridge(seen, y, weights) if name == "linear" else _fit(name, seen, y, weights) for y in training.y.T]
+        return {"prediction": np.column_stack([answers(model) for model in models])}
+    chances, present = np.zeros((len(x), len(schema.classes))), np.unique(training.y)
+    chances[:, present] = answers(_fit(name, seen, training.y, weights)) if len(present) > 1 else 1
+    return {"probabilities": chances}
+
+
+def ridge(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Function:
+    """Ridge regression, with the penalty that has the least leave-one-out error."""
+    centre, mean, roots = np.average(x, axis=0, weights=weights), np.average(y, weights=weights), np.sqrt(weights)
+    design, targets = (x - centre) * roots[:, None], (y - mean) * roots
+    # The principal components' values for each row, from whichever Gram matrix is the smaller.
+    tall = len(x) > x.shape[1]
+    variances, axes = np.linalg.eigh(design.T @ design if tall else design @ design.T)
+    components = design @ axes if tall else axes * np.sqrt(variances.clip(0))
+    inverses = 1 / (variances.clip(0)[:, None] + _PENALTIES)
+    residuals = targets[:, None] - components @ (inverses * (components.T @ targets)[:, None])
+    leverages = components**2 @ inverses + (weights / weights.sum())[:, None]
+    inverse = inverses[:, np.argmin(((residuals / (1 - leverages).clip(1e-12)) ** 2).sum(axis=0))]
+    slopes = axes @ (inverse * (components.T @ targets)) if tall else design.T @ (axes @ (inverse * (axes.T @ targets)))
+    return lambda rows: (rows - centre) @ slopes + mean
+
+
+def _features(training: Dataset) -> Function:
+    """Standardised numbers with their blanks at the mean, flags for those blanks, and indicators of categories."""
+    x, coded = training.x, np.array([column.kind == "category" for column in training.schema.columns])
+    blank = ~np.isfinite(x[:, ~coded])
+    mean = np.where(blank, 0, x[:, ~coded]).sum(axis=0) / (~blank).sum(axis=0).clip(1)
+    most = max(64, _INDICATOR_NUMBERS // (len(x) * max(coded.sum(), 1)))
+    counted = {i: np.unique(np.nan_to_num(x[:, i], nan=-2), return_counts=True) for i in np.flatnonzero(coded)}
+    levels = {i: codes[np.argsort(-counts, kind="stable")[:most]] for i, (codes, counts) in counted.items()}
+
+    def numbers(rows: np.ndarray) -> np.ndarray:
+        known = np.isfinite(rows[:, ~coded])
+        return np.hstack([np.where(known, rows[:, ~coded] - mean, 0), ~known[:, blank.any(axis=0)]])
+
+    deviation = numbers(x).std(axis=0)
+    scale = 1 / np.where(deviation > 1e-12 * np.abs(np.pad(mean, (0, len(deviation) - len(mean)))), deviation, np.inf)
+    return lambda rows: np.hstack(
+        [numbers(rows) * scale, *(np.nan_to_num(rows[:, i, None], nan=-2) == codes for i, codes in levels.items())]
+    )
+
+
+def _fit(name: str, x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Function:
+    """One of scikit-learn's models. Targets that are whole numbers in type are classes."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    classes = y.dtype.kind == "i"
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
-        if schema.task == "regression":
-            models = [_regressor(name, seen.shape[1]).fit(seen, y, **fitting) for y in training.y.T]
-            return {"prediction": np.column_stack([answers(model, "predict") for model in models])}
-        chances = np.zeros((len(x), len(schema.classes)))
-        present = np.unique(training.y)
-        chances[:, present] = (
-            answers(_classifier(name, seen.shape[1]).fit(seen, training.y, **fitting), "predict_proba")
-            if present[1:].size
-            else 1
-        )
-        return {"probabilities": chances}
+        fitting = {} if name == "Gaussian process" or (weights == 1).all() else {"sample_weight": weights}
+        model = _model(name, x.shape[1], classes).fit(x, y, **fitting)
+    return model.predict_proba if classes else model.predict
 
 
-def _features(training: Dataset) -> Any:
-    coded = np.array([column.kind == "category" for column in training.schema.columns])
-    fill = impute.SimpleImputer(add_indicator=True, keep_empty_features=True)
-    most = max(64, _INDICATOR_NUMBERS // (len(training.x) * max(coded.sum(), 1)))
-    one_hot = preprocessing.OneHotEncoder(handle_unknown="ignore", max_categories=most, sparse_output=False)
-    numbers = pipeline.make_pipeline(fill, preprocessing.StandardScaler())
-    return compose.make_column_transformer((numbers, ~coded), (one_hot, coded))
-
-
-def _kernel(inputs: int) -> Any:
-    scales = np.full(inputs if inputs <= _ONE_SCALE_EACH else 1, np.sqrt(inputs))
-    return kernels.ConstantKernel() * kernels.RBF(scales, (1e-2, 1e4))
-
-
-def _regressor(name: str, inputs: int) -> Any:
+def _model(name: str, inputs: int, classes: bool) -> Any:
     if name == "linear":
-        return linear_model.RidgeCV(alphas=np.logspace(-4, 4, 9))
+        from sklearn.linear_model import LogisticRegression
+
+        return LogisticRegression(max_iter=200)
+    from sklearn import ensemble, gaussian_process
+    from sklearn.gaussian_process import kernels
+
+    if name == "boosted trees" and classes:
+        return ensemble.HistGradientBoostingClassifier(random_state=0, early_stopping=False)
     if name == "boosted trees":
         return ensemble.HistGradientBoostingRegressor(random_state=0)
-    kernel = _kernel(inputs) + kernels.WhiteKernel(0.1, (1e-10, 10))
+    if classes:
+        return gaussian_process.GaussianProcessClassifier(kernels.ConstantKernel() * kernels.RBF(np.sqrt(inputs)))
+    scales = np.full(inputs if inputs <= _ONE_SCALE_EACH else 1, np.sqrt(inputs))
+    kernel = kernels.ConstantKernel() * kernels.RBF(scales, (1e-2, 1e4)) + kernels.WhiteKernel(0.1, (1e-10, 10))
     return gaussian_process.GaussianProcessRegressor(kernel, normalize_y=True)
-
-
-def _classifier(name: str, inputs: int) -> Any:
-    if name == "linear":
-        return linear_model.LogisticRegression(max_iter=200)
-    if name == "boosted trees":
-        return ensemble.HistGradientBoostingClassifier(random_state=0, early_stopping=False)
-    return gaussian_process.GaussianProcessClassifier(kernels.ConstantKernel() * kernels.RBF(np.sqrt(inputs)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from zoo.data.dataset import Dataset
 from zoo.export.check import REFERENCE_ROWS, draw_rows
-from zoo.predictor import Predictor
+from zoo.model.predictor import Predictor
 
 MEASURED_COLUMNS = 256
 LEVELS = 8

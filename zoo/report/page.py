@@ -7,16 +7,18 @@ from typing import Any
 import jinja2
 
 from zoo.data.dataset import Dataset, Source
-from zoo.describing import column_values
 from zoo.errors import ZooError
-from zoo.model import Model
-from zoo.predictor import Read, read_options
-from zoo.report import calling, inputs, plots, quality
+from zoo.model.predictor import Read, read_options
+from zoo.model.record import TrainingRun
+from zoo.model.summary import column_values
+from zoo.report import client_example, inputs, plots, quality
 from zoo.report.effects import MEASURED_COLUMNS, Probe
 from zoo.system.files import require_writable, staged
 
 
-def write_report(model: Model, path: str | os.PathLike[str], data: Source | None = None, read: Read = None) -> Path:
+def write_report(
+    model: TrainingRun, path: str | os.PathLike[str], data: Source | None = None, read: Read = None
+) -> Path:
     """Write the page. `data` gives labelled rows for importance and response curves, in place of the training rows."""
     path = Path(path)
     if path.is_dir() or (path.exists() and path.suffix.lower() not in (".html", ".htm")):
@@ -41,22 +43,22 @@ def write_report(model: Model, path: str | os.PathLike[str], data: Source | None
         measured=MEASURED_COLUMNS,
         colours=plots.COLOURS,
         points=plots.POINTS,
-        example=calling.python_example(schema),
-        matrix=calling.is_matrix(schema),
+        example=client_example.python_example(schema),
+        matrix=client_example.is_matrix(schema),
     )
     with staged(path) as draft:
         draft.write_bytes(page.encode())
     return path
 
 
-def _training_rows(model: Model) -> Dataset | None:
+def _training_rows(model: TrainingRun) -> Dataset | None:
     try:
         return model.training_rows()
     except ZooError:  # moved, changed or never a file: the page says that it did without them
         return None
 
 
-def _checks(model: Model) -> dict[str, Any]:
+def _checks(model: TrainingRun) -> dict[str, Any]:
     """Pictures of the validation rows."""
     rows = model.validation
     if not rows:

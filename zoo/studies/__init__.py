@@ -1,4 +1,4 @@
-"""Experiments that set the papers' rates beside measured ones. Each is a module here with `Settings` and a `STUDY`."""
+"""Experiments that set the papers' rates beside measured ones. Each is a module here with settings and a `STUDY`."""
 
 import importlib
 import os

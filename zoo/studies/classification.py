@@ -1,27 +1,20 @@
 """A classifier's excess risks. With η known they are integrals over x alone, free of the labels' noise."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from zoo.data.builtin.synthetic import SyntheticProblem
-from zoo.risks import margin_loss
+from zoo.networks.losses import margin_loss
+from zoo.networks.margins import MARGINS
 from zoo.studies import fitting
 from zoo.studies.base import Series
 from zoo.theory.losses import LossName, rate_exponent
 
 MEASURES = {"excess_risk": "excess surrogate risk", "excess_misclassification": "excess 0-1 risk"}
-
-_MINIMISERS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "hinge": lambda eta: np.sign(2 * eta - 1),
-    "cross-entropy": lambda eta: eta - 0.5,
-    "logistic": lambda eta: np.log(eta / (1 - eta)),
-    "exponential": lambda eta: np.log(eta / (1 - eta)) / 2,
-    "least-squares": lambda eta: 2 * eta - 1,
-}
 
 
 def excess_risks(scores: np.ndarray, eta: np.ndarray, loss: LossName, n: int) -> dict[str, float]:
@@ -29,7 +22,7 @@ def excess_risks(scores: np.ndarray, eta: np.ndarray, loss: LossName, n: int) ->
     # f₀ ranges over all functions, so the net's bound B is lifted. Only the floor belongs to the loss itself.
     phi = replace(margin_loss(loss, None, n), low=-math.inf)
     phi = phi if loss == "floored-cross-entropy" else replace(phi, high=math.inf)
-    best = np.clip(_MINIMISERS[phi.kind](np.clip(eta, 1e-12, 1 - 1e-12)), -phi.high, phi.high)
+    best = np.clip(MARGINS[phi.kind].minimiser(np.clip(eta, 1e-12, 1 - 1e-12), np), -phi.high, phi.high)
 
     def risk(f: np.ndarray) -> float:
         return float(np.mean(eta * phi.rows(1, f[:, None]) + (1 - eta) * phi.rows(-1, f[:, None])))
@@ -58,11 +51,11 @@ def risk_series(
     """A recipe's excess risks against n, under the loss in its `settings`."""
 
     def fit(n: int, seed: int) -> dict[str, float]:
-        from keras import ops
+        from zoo.model.numpy_view import network_outputs
 
         model = fitting.train(recipe, problem, n, seed, settings)
         x = fitting.integration_points(problem, test_rows)
-        scores = ops.convert_to_numpy(model.backbone()(model.encode(x)))[:, 0].astype(float)
+        scores = network_outputs(model.fitted, model.encode(x))[:, 0].astype(float)
         return excess_risks(scores, problem.truth(x), settings["loss"], n)
 
     return Series(name, fit, theory)

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import zoo
 from zoo.data.builtin.synthetic import Draw, SyntheticProblem
 from zoo.studies.base import Function
 
 if TYPE_CHECKING:
-    from zoo.model import Model
+    from zoo.api.model import Model
 
 _VALIDATION_FRACTION = 0.2
 
@@ -32,7 +31,8 @@ def sample(problem: SyntheticProblem, n: int, seed: int, validated: bool = True)
 
 def train(recipe: str, problem: SyntheticProblem, n: int, seed: int, settings: Mapping[str, Any]) -> "Model":
     """`zoo.train` on a fresh sample, which all recipes share for one n and seed."""
-    from zoo.training.reporting import Reporter
+    from zoo.api import training
+    from zoo.training.progress import Reporter
 
     tuned = settings.get("tune", True)
     fixed = {
@@ -40,7 +40,9 @@ def train(recipe: str, problem: SyntheticProblem, n: int, seed: int, settings: M
         "validation_fraction": _VALIDATION_FRACTION if tuned else 0,
     }
     data = sample(problem, n, seed, validated=tuned)
-    return zoo.train(recipe, data, seed=_stream(n, seed), settings={**settings, **fixed}, progress=Reporter())
+    return training.train(
+        recipe, data, seed=_stream(n, seed), settings={**settings, **fixed}, progress=Reporter(), baseline=False
+    )
 
 
 def _stream(n: int, seed: int) -> int:

@@ -11,7 +11,7 @@ from zoo.theory.kohler import rate_exponent
 
 
 @dataclass(frozen=True)
-class Settings(GridSettings):
+class InteractionRateSettings(GridSettings):
     d: int = setting(4, "the inputs", minimum=2, maximum=1000)
     order: int = setting(1, "d*, the inputs of each term", minimum=1)
     noise: float = setting(0.3, "the deviation of the Gaussian noise", minimum=0)
@@ -24,7 +24,7 @@ class Settings(GridSettings):
             raise ZooError(f"The setting order must be at most d, which is {self.d}, not {self.order}.")
 
 
-def series(settings: Settings, function: Function | None) -> list[Series]:
+def series(settings: InteractionRateSettings, function: Function | None) -> list[Series]:
     p, d, order, test_rows = settings.smoothness, settings.d, settings.order, settings.test_rows
     plain = {"smoothness": p, "steps": settings.steps, "num_subnetworks": settings.num_subnetworks}
     summed = {**plain, "order": order, "num_subnetworks": math.ceil(settings.num_subnetworks / math.comb(d, order))}
@@ -43,4 +43,4 @@ def series(settings: Settings, function: Function | None) -> list[Series]:
     ]
 
 
-STUDY = Study(Settings, series, ROWS, regression.MEASURES)
+STUDY = Study(InteractionRateSettings, series, ROWS, regression.MEASURES)

@@ -8,12 +8,11 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from zoo import runs
 from zoo.data.files.writers import write_csv
 from zoo.errors import ZooError
 from zoo.studies.result import FITS, PLOT, SUMMARY
-from zoo.system.files import staged
-from zoo.training.checkpoint import require_same
+from zoo.system.files import staged, write_json
+from zoo.training.checkpoints import require_same
 
 _REQUEST = "study.json"
 
@@ -50,7 +49,7 @@ class Journal:
 
     def write_json(self, name: str, content: dict[str, Any]) -> None:
         with staged(self._folder / name) as draft:
-            runs.write_json(draft, content)
+            write_json(draft, content)
 
     def _require_empty(self) -> None:
         folder = self._folder

@@ -17,7 +17,7 @@ _ARC = 0.75 * math.pi  # short of a full turn, so that the two ends of a coordin
 
 
 @dataclass(frozen=True)
-class Settings(GridSettings):
+class ManifoldSettings(GridSettings):
     sizes: tuple[int, ...] = setting((100, 300, 1000, 3000), ROWS, minimum=8, maximum=10**7)
     ambient_dimensions: tuple[int, ...] = setting((256, 64, 16), "d, with two series for each", maximum=10_000)
     intrinsic_dimension: int = setting(2, "d_M", minimum=1)
@@ -59,7 +59,7 @@ def near_manifold(eta: Function, intrinsic: int, ambient: int, radius: float) ->
     return fitting.problem_of(truth, ambient, noise=None, draw=draw)
 
 
-def series(settings: Settings, function: Function | None) -> list[Series]:
+def series(settings: ManifoldSettings, function: Function | None) -> list[Series]:
     eta = function or functions.probability(settings.smoothness)
     plain = {"loss": settings.loss, "steps": settings.steps}
     lines = []
@@ -76,4 +76,6 @@ def series(settings: Settings, function: Function | None) -> list[Series]:
     return lines
 
 
-STUDY = Study(Settings, series, ROWS, classification.MEASURES, attrgetter("intrinsic_dimension"), classifies=True)
+STUDY = Study(
+    ManifoldSettings, series, ROWS, classification.MEASURES, attrgetter("intrinsic_dimension"), classifies=True
+)

@@ -16,7 +16,7 @@ _KERNEL_ROWS = 400
 
 
 @dataclass(frozen=True)
-class Settings(GridSettings):
+class ParallelRateSettings(GridSettings):
     seeds: int = setting(20, "the fits at each size", minimum=1, maximum=10_000)
     d: int = setting(1, "the inputs", minimum=1, maximum=1000)
     noise: float = setting(0.3, "the deviation of the Gaussian noise", minimum=0)
@@ -38,7 +38,7 @@ def gaussian_process(x: np.ndarray, y: np.ndarray, smoothness: float) -> Functio
     return GaussianProcessRegressor(kernel, optimizer=None, normalize_y=True).fit(x, y).predict
 
 
-def series(settings: Settings, function: Function | None) -> list[Series]:
+def series(settings: ParallelRateSettings, function: Function | None) -> list[Series]:
     p, test_rows = settings.smoothness, settings.test_rows
     problem = fitting.problem_of(function or functions.weierstrass(p), settings.d, settings.noise)
     rate = rate_exponent(settings.d, p)
@@ -55,4 +55,4 @@ def series(settings: Settings, function: Function | None) -> list[Series]:
     return [*networks, Series("Gaussian process", baseline, {})]
 
 
-STUDY = Study(Settings, series, ROWS, regression.MEASURES)
+STUDY = Study(ParallelRateSettings, series, ROWS, regression.MEASURES)

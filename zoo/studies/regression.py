@@ -10,7 +10,7 @@ from zoo.studies import fitting
 from zoo.studies.base import Function, Series
 
 if TYPE_CHECKING:
-    from zoo.model import Model
+    from zoo.api.model import Model
 
 MEASURES = {"error": "integrated squared error"}
 _STEP = 1e-3  # large enough for a float32 network's rounding not to show in a difference

@@ -17,7 +17,7 @@ from zoo.studies.base import Function, GridSettings, Series, Study
 from zoo.studies.journal import Journal
 from zoo.studies.result import FITS, SUMMARY, Result
 from zoo.studies.slopes import Line, fit_line
-from zoo.training.reporting import Reporter, progress_bar
+from zoo.training.progress import Reporter, progress_bar
 
 _PROBES = 256
 

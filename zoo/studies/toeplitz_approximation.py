@@ -13,7 +13,7 @@ _MEASURES = {"value_error": "L₂ error in value", "derivative_error": "L₂ err
 
 
 @dataclass(frozen=True)
-class Settings(GridSettings):
+class ToeplitzApproximationSettings(GridSettings):
     sizes: tuple[int, ...] = setting((1, 2, 4, 8, 16), _AXIS, minimum=1, maximum=1000)
     filter_lengths: tuple[int, ...] = setting((8, 4, 2), "s, with a series for each", minimum=2)
     n: int = setting(1024, "the rows fitted, which have no noise", minimum=8, maximum=10**7)
@@ -21,7 +21,7 @@ class Settings(GridSettings):
     steps: int = setting(4096, "the most steps that are tried", minimum=1)
 
 
-def series(settings: Settings, function: Function | None) -> list[Series]:
+def series(settings: ToeplitzApproximationSettings, function: Function | None) -> list[Series]:
     problem = fitting.problem_of(function or functions.weierstrass(settings.smoothness), settings.d, noise=0.0)
 
     def fit(filter_length: int, depth: int, seed: int) -> dict[str, float]:
@@ -38,4 +38,4 @@ def series(settings: Settings, function: Function | None) -> list[Series]:
     return [Series(f"s = {length}", partial(fit, length), theory) for length in settings.filter_lengths]
 
 
-STUDY = Study(Settings, series, _AXIS, _MEASURES)
+STUDY = Study(ToeplitzApproximationSettings, series, _AXIS, _MEASURES)

@@ -13,7 +13,7 @@ _LOSSES: tuple[LossName, ...] = tuple(sorted(get_args(LossName), key=lambda name
 
 
 @dataclass(frozen=True)
-class Settings(GridSettings):
+class ToeplitzRateSettings(GridSettings):
     sizes: tuple[int, ...] = setting((100, 300, 1000, 3000), ROWS, minimum=8, maximum=10**7)
     losses: tuple[LossName, ...] = setting(_LOSSES, "a series for each")
     d: int = setting(2, "the inputs", minimum=1, maximum=1000)
@@ -22,7 +22,7 @@ class Settings(GridSettings):
     steps: int = setting(4096, "the most steps that are tried", minimum=1)
 
 
-def series(settings: Settings, function: Function | None) -> list[Series]:
+def series(settings: ToeplitzRateSettings, function: Function | None) -> list[Series]:
     problem = fitting.problem_of(function or functions.probability(settings.smoothness), settings.d, noise=None)
     network = {"depth": settings.depth, "filter_length": settings.filter_length, "steps": settings.steps}
     rates = {loss: classification.rates(loss, settings.d, settings.smoothness) for loss in settings.losses}
@@ -32,4 +32,4 @@ def series(settings: Settings, function: Function | None) -> list[Series]:
     ]
 
 
-STUDY = Study(Settings, series, ROWS, classification.MEASURES, classifies=True)
+STUDY = Study(ToeplitzRateSettings, series, ROWS, classification.MEASURES, classifies=True)

@@ -1,11 +1,19 @@
 """Running compiled kernels side by side. They release the interpreter's lock, so plain threads do."""
 
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 import numba
+from threadpoolctl import OpenBLASController, ThreadpoolController
+
+_LOCK = threading.Lock()
+_limits: list[Any] = []
+_holders = 0
 
 
 def num_threads() -> int:
@@ -21,6 +29,8 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 def share_out(task: Callable[[int, int], None], count: int) -> None:
     """Call `task(item, worker)` for each item below `count`. No two calls at one time have the same worker."""
+    if count == 1:
+        return task(0, 0)
     items = iter(range(count))
 
     def work(worker: int) -> None:
@@ -32,3 +42,24 @@ def share_out(task: Callable[[int, int], None], count: int) -> None:
     for helper in helpers:
         if not helper.cancel():  # one that has not started by now has nothing left to do
             helper.result()
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Keep the BLAS libraries that are loaded now on one thread.
+
+    The limit holds for the whole process, so where fits overlap in threads, the last to end lifts it.
+    """
+    global _holders
+    with _LOCK:
+        _limits.append(ThreadpoolController().limit(limits=1, user_api="blas"))
+        OpenBLASController.clear_controlling_thread()  # or only this thread could lift it
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _LOCK:
+            _holders -= 1
+            while _limits and not _holders:
+                _limits.pop().restore_original_limits()
+            OpenBLASController.clear_controlling_thread()

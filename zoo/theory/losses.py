@@ -6,12 +6,13 @@ The paper tabulates hinge and cross entropy. The rest, and their rates, we deriv
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from types import SimpleNamespace
 
 from zoo.errors import ZooError
+from zoo.networks.margins import MARGINS, LossName, Margin
 from zoo.theory.quantities import quantity
 
-LossName = Literal["hinge", "cross-entropy", "floored-cross-entropy", "logistic", "exponential", "least-squares"]
+_SCALARS = SimpleNamespace(abs=abs, exp=math.exp, log=math.log, log1p=math.log1p)
 
 
 @dataclass(frozen=True)
@@ -27,17 +28,19 @@ class LossConstants:
 
 
 @dataclass(frozen=True)
-class Loss:
-    """A convex loss, least at a = `least_at` and infinite at `pole`. `slope` is |φ'(a)| for a ≤ 0."""
+class Surrogate:
+    """A convex loss, least at a = `least_at` and infinite at `pole`."""
 
+    margin: Margin
     formula: str
     minimiser: str
     calibration: str
-    value: Callable[[float], float]
-    slope: Callable[[float], float]
     psi: Callable[[float], float]
     least_at: float = math.inf
     pole: float = -math.inf
+
+    def value(self, a: float) -> float:
+        return 0.0 if a == math.inf else float(self.margin.value(a, _SCALARS)) + 0.0  # no negative zero
 
     def constants(self, bound: float, truncation: float) -> LossConstants:
         if -bound <= self.pole:
@@ -51,7 +54,7 @@ class Loss:
             bound=bound,
             truncation=truncation,
             largest=self.value(-bound),
-            lipschitz=self.slope(-bound),
+            lipschitz=self.margin.slope(-bound),
             truncation_error=self.value(min(truncation, self.least_at)) - self.value(self.least_at),
         )
 
@@ -70,41 +73,20 @@ def _entropy_gap(theta: float) -> float:
 
 _ENTROPY_GAP = "log 2 - H((1 + θ)/2)"
 
-LOSSES: dict[str, Loss] = {
-    "hinge": Loss("max(1 - a, 0)", "sign(2η - 1)", "θ", lambda a: max(1 - a, 0), lambda a: 1, lambda t: t, least_at=1),
-    "cross-entropy": Loss(
-        "-log(0.5 + a)",
-        "η - 0.5",
-        _ENTROPY_GAP,
-        lambda a: -math.log(0.5 + a),
-        lambda a: 1 / (0.5 + a),
-        _entropy_gap,
-        least_at=0.5,
-        pole=-0.5,
+LOSSES = {
+    "hinge": Surrogate(MARGINS["hinge"], "max(1 - a, 0)", "sign(2η - 1)", "θ", lambda t: t, least_at=1),
+    "cross-entropy": Surrogate(
+        MARGINS["cross-entropy"], "-log(0.5 + a)", "η - 0.5", _ENTROPY_GAP, _entropy_gap, least_at=0.5, pole=-0.5
     ),
-    "logistic": Loss(
-        "log(1 + exp(-a))",
-        "logit η",
-        _ENTROPY_GAP,
-        lambda a: math.log1p(math.exp(-a)),
-        lambda a: 1 / (1 + math.exp(a)),
-        _entropy_gap,
+    "logistic": Surrogate(MARGINS["logistic"], "log(1 + exp(-a))", "logit η", _ENTROPY_GAP, _entropy_gap),
+    "exponential": Surrogate(
+        MARGINS["exponential"], "exp(-a)", "logit(η)/2", "1 - √(1 - θ²)", lambda t: t**2 / (1 + math.sqrt(1 - t**2))
     ),
-    "exponential": Loss(
-        "exp(-a)",
-        "logit(η)/2",
-        "1 - √(1 - θ²)",
-        lambda a: math.exp(-a),
-        lambda a: math.exp(-a),
-        lambda t: t**2 / (1 + math.sqrt(1 - t**2)),
-    ),
-    "least-squares": Loss(
-        "(1 - a)²", "2η - 1", "θ²", lambda a: (1 - a) ** 2, lambda a: 2 * (1 - a), lambda t: t**2, least_at=1
-    ),
+    "least-squares": Surrogate(MARGINS["least-squares"], "(1 - a)²", "2η - 1", "θ²", lambda t: t**2, least_at=1),
 }
 
 
-def floored(floor: float) -> Loss:
+def floored(floor: float) -> Surrogate:
     """Section 5's modified cross entropy, which is flat from a = `floor` = 0.5 - 1/log n on."""
     corner = 2 * floor  # past this θ the minimiser stays at the floor, so ψ goes on along its tangent
     return replace(

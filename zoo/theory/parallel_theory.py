@@ -6,7 +6,7 @@ from typing import Any
 
 from zoo.settings import resolve, setting
 from zoo.theory import kohler
-from zoo.theory.quantities import Magnitude, Problem, Result, open_constant, quantity
+from zoo.theory.quantities import Magnitude, Sample, TheoryResult, open_constant, quantity
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class ParallelSettings:
 
 
 @dataclass(frozen=True)
-class ParallelTheory(Result):
-    problem: Problem = quantity("Problem")
+class ParallelTheory(TheoryResult):
+    problem: Sample = quantity("Problem")
     depth: int = quantity("L = ⌈log₂(q + d)⌉ + 1, where q = ⌈p⌉ - 1")
     width: int = quantity("r = 2⌈(2p + d)²⌉")
     tau: float = quantity("τ = 1/(2p + d)")
@@ -48,7 +48,7 @@ def parallel(n: int, d: int, smoothness: float, **constants: Any) -> ParallelThe
     >>> theory.depth, theory.width, theory.required_exponent
     (1, 18, 186)
     """
-    problem = resolve(Problem, {"n": n, "d": d, "smoothness": smoothness})
+    problem = resolve(Sample, {"n": n, "d": d, "smoothness": smoothness})
     settings = resolve(ParallelSettings, constants)
     n, d, p = problem.n, problem.d, problem.smoothness
     truncation = kohler.truncation(n, settings.c3)

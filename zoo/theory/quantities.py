@@ -66,7 +66,7 @@ def open_constant(default: float, help: str) -> float:
 
 
 @dataclass(frozen=True)
-class Problem:
+class Sample:
     """The three numbers that both theories start from. The defaults are never used."""
 
     n: int = setting(2, "rows fitted", minimum=2, maximum=1e40)
@@ -74,7 +74,7 @@ class Problem:
     smoothness: float = setting(1.0, "Kohler's p; β for Shen et al.", minimum=0.001, maximum=1000)
 
 
-class Result:
+class TheoryResult:
     def to_dict(self) -> dict[str, Any]:
         """The result as plain values, fit for strict JSON."""
         return dataclasses.asdict(self)  # type: ignore[call-overload]

@@ -9,7 +9,7 @@ from zoo.errors import ZooError
 from zoo.settings import resolve, setting
 from zoo.theory import losses, shen
 from zoo.theory.losses import LossConstants, LossName
-from zoo.theory.quantities import LARGEST_CONSTANT, Magnitude, Problem, Result, open_constant, quantity
+from zoo.theory.quantities import LARGEST_CONSTANT, Magnitude, Sample, TheoryResult, open_constant, quantity
 
 FALLBACK_BOUND = 0.25  # the middle of the cross entropies' range, for an n at which section 5's choice is negative
 
@@ -64,8 +64,8 @@ class Manifold(Guarantee):
 
 
 @dataclass(frozen=True)
-class ToeplitzTheory(Guarantee, Result):
-    problem: Problem = quantity("Problem")
+class ToeplitzTheory(Guarantee, TheoryResult):
+    problem: Sample = quantity("Problem")
     sobolev: Sobolev | None = quantity("Sobolev (Theorem 2.1)")
     manifold: Manifold | None = quantity("Manifold")
     settings: ToeplitzSettings = quantity("Settings")
@@ -79,7 +79,7 @@ def toeplitz(n: int, d: int, smoothness: float, **constants: Any) -> ToeplitzThe
     >>> theory.depth_factor, theory.width.value
     (10, 12996)
     """
-    problem = resolve(Problem, {"n": n, "d": d, "smoothness": smoothness})
+    problem = resolve(Sample, {"n": n, "d": d, "smoothness": smoothness})
     settings = resolve(ToeplitzSettings, constants)
     prefactor = shen.holder_prefactor(problem.d, problem.smoothness, settings.norm)
     ambient = _guarantee(problem, settings, problem.d, prefactor, settings.c0)
@@ -94,9 +94,7 @@ def toeplitz(n: int, d: int, smoothness: float, **constants: Any) -> ToeplitzThe
     )
 
 
-def _guarantee(
-    problem: Problem, settings: ToeplitzSettings, d: int, prefactor: Magnitude, constant: float
-) -> Guarantee:
+def _guarantee(problem: Sample, settings: ToeplitzSettings, d: int, prefactor: Magnitude, constant: float) -> Guarantee:
     n, smoothness = problem.n, problem.smoothness
     depth_factor = settings.depth_factor or shen.balanced_depth_factor(n, d, smoothness)
     width = shen.width(d, smoothness, settings.width_factor)
@@ -129,7 +127,7 @@ def _guarantee(
     )
 
 
-def _sobolev(problem: Problem, settings: ToeplitzSettings, depth_factor: int) -> Sobolev | None:
+def _sobolev(problem: Sample, settings: ToeplitzSettings, depth_factor: int) -> Sobolev | None:
     d, smoothness, scale = problem.d, problem.smoothness, settings.width_factor * depth_factor
     if not smoothness.is_integer():
         return None
@@ -137,7 +135,7 @@ def _sobolev(problem: Problem, settings: ToeplitzSettings, depth_factor: int) ->
     return Sobolev(prefactor, *(prefactor * shen.decay(d, smoothness - order, scale) for order in (0, 1)))
 
 
-def _manifold(problem: Problem, settings: ToeplitzSettings) -> Manifold | None:
+def _manifold(problem: Sample, settings: ToeplitzSettings) -> Manifold | None:
     d, smoothness, intrinsic = problem.d, problem.smoothness, settings.intrinsic_dimension
     if intrinsic is None:
         return None
@@ -151,9 +149,7 @@ def _manifold(problem: Problem, settings: ToeplitzSettings) -> Manifold | None:
     return Manifold(**vars(guarantee), reduced_dimension=reduced, radius=radius)
 
 
-def _notes(
-    problem: Problem, settings: ToeplitzSettings, ambient: Guarantee, manifold: Manifold | None
-) -> Iterator[str]:
+def _notes(problem: Sample, settings: ToeplitzSettings, ambient: Guarantee, manifold: Manifold | None) -> Iterator[str]:
     n, d, smoothness, loss = problem.n, problem.d, problem.smoothness, settings.loss
     yield "The risk bounds are for an exact minimiser of the empirical risk, which gradient descent does not promise."
     if ambient.excess_risk.log10 >= math.log10(ambient.loss.largest):

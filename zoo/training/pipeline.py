@@ -1,93 +1,74 @@
-"""From a data set to a model: split, scale, fit the recipe, calibrate, assemble and score."""
+"""From a data set to a model: split, make features, fit the recipe, calibrate and score."""
 
 import dataclasses
-import hashlib
 import time
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from pandas.util import hash_pandas_object
 
-from zoo import __version__
 from zoo.data.dataset import Dataset
 from zoo.data.splits import assign_folds, hold_out
 from zoo.engines import choose_engine
 from zoo.engines.base import Rows
 from zoo.errors import ZooError
-from zoo.evaluation.scores import score
-from zoo.model import Model
+from zoo.model.card import Card, DataRecord
+from zoo.model.fitted import FittedModel
+from zoo.model.numpy_view import in_batches
+from zoo.model.record import TrainingRun
+from zoo.networks.blocks import BlockSum
 from zoo.system.memory import require_memory
-from zoo.training import scaling, targets
-from zoo.training.checkpoint import Checkpoint
+from zoo.training import scoring, targets
+from zoo.training.calibration.heads import classification_head, regression_head
+from zoo.training.calibration.novelty import input_range
+from zoo.training.checkpoints import Checkpoint
+from zoo.training.feature_fitting import fit_features, most_indicators
 from zoo.training.problem import Fit, Problem
-from zoo.training.reporting import Reporter
+from zoo.training.progress import Reporter
+from zoo.training.recipe import Recipe
 from zoo.training.trainer import Trainer
-
-if TYPE_CHECKING:
-    from zoo.recipes.base import Recipe
+from zoo.transforms.features import FeatureMap
+from zoo.transforms.heads import TargetScale
+from zoo.version import __version__
 
 LEAST_ROWS = 4
-INHERITED = ["num_subnetworks", "depth", "width", "filter_length", "downsampling", "layers", "order", "dimension"]
-INHERITED += ["c1", "c2", "gain", "task", "scale_data"]
-"""The settings that a continued model keeps."""
 _KEPT_ROWS = 5000
 
 
 @dataclass(frozen=True)
 class Job:
-    recipe: "Recipe"
+    """`request` and `data` go on the card as they are, but for the counts of rows. `baseline` asks for a linear one."""
+
+    recipe: Recipe
     settings: Any
     dataset: Dataset
     test: Dataset | None
-    parent: Model | None
-    seed: int
+    parent: TrainingRun | None
+    request: dict[str, Any]
+    data: DataRecord
+    source: dict[str, Any] | None
     device: str
-    reporter: Reporter
-    checkpoint: Checkpoint | None
+    baseline: bool
+
+    @property
+    def seed(self) -> int:
+        return self.request["seed"]
 
 
-def identity(model: Model) -> str:
-    """A hash of a model's weights."""
-    return hashlib.sha256(b"".join(weights.tobytes() for weights in model.keras.get_weights())).hexdigest()
-
-
-def run(job: Job, with_baseline: bool) -> Model:
-    settings = job.settings
-    dataset, test, fitted, kept_out = _split(job)
-    arguments = None
-    if not job.parent:
-        mode = "none" if not settings.scale_data else job.recipe.scaling
-        arguments = scaling.column_scaling(dataset.schema, dataset.x, fitted, mode)
-        width = sum(len(arguments[name]) for name in ("numeric", "coded", "flagged"))
-        size = 2 * len(dataset.x) * width * np.dtype(settings.precision).itemsize
-        require_memory(
-            size, f"{len(dataset.x):,} rows of {width:,} features", "Use fewer rows, or --drop some columns."
-        )
-    trainer = Trainer(choose_engine(settings.engine, job.device), job.seed, job.reporter, job.checkpoint)
-    for notice in (*dataset.notices, *(job.test.notices if job.test else ())):
+def run(job: Job, reporter: Reporter, checkpoint: Checkpoint | None) -> TrainingRun:
+    settings, cross_validated = job.settings, job.recipe.split == "cross-validation"
+    dataset, test = _set_test_rows_aside(job)
+    fitted, kept_out = hold_out(dataset, 0 if cross_validated else settings.validation_fraction, job.seed)
+    scaling = _feature_map(job, dataset, fitted)
+    trainer = Trainer(choose_engine(settings.engine, job.device), job.seed, reporter, checkpoint)
+    for notice in _notices(job, dataset):
         trainer.notice(notice)
-    most = scaling.most_indicators(dataset.schema, len(dataset.x))
-    if merged := [repr(column.name) for column in dataset.schema.columns if len(column.categories) > most]:
-        trainer.notice(f"To save memory, only the {most} commonest categories are told apart in {', '.join(merged)}.")
 
-    from zoo import assembly, keras_form  # Keras is imported only now that the request is known to be sound
-    from zoo.layers import ColumnScaling, TargetUnits
-    from zoo.training.answers import classification_answer, regression_answer
-
-    began, start = time.perf_counter(), None
-    if job.parent:
-        parts = assembly.parts_of(job.parent.keras)
-        arguments = {key: value for key, value in parts["scaling"].get_config().items() if key != "name"}
-        start = keras_form.from_keras(parts["network"])
-        start = replace(start, weights=start.weights.astype(settings.precision))
-        trainer.notice("Continuing a trained model: if these rows were among its own, the scores below flatter it.")
-    columns = ColumnScaling(**{**(arguments or {}), "feature_dtype": settings.precision}, name="scaling")
-    features = assembly.in_batches(columns, dataset.x, columns.num_features)
+    began = time.perf_counter()
+    features = in_batches(lambda x: {"features": scaling(x)}, dataset.x, scaling.num_features)["features"]
     weights = np.ones(len(features)) if dataset.weights is None else dataset.weights / dataset.weights[fitted].mean()
     if dataset.schema.task == "regression":
-        y, centre, deviation = _scaled_targets(job, trainer, dataset, features, weights, fitted)
+        y, units = _scaled_targets(job, trainer, dataset, features, weights, fitted)
     else:
         y = np.where(dataset.y[:, None] == np.arange(len(dataset.schema.classes)), 1, -1)
         y = y[:, 1:] if y.shape[1] == 2 else y
@@ -96,58 +77,75 @@ def run(job: Job, with_baseline: bool) -> Model:
     def folds(count: int) -> np.ndarray:
         return assign_folds(dataset, count, job.seed)
 
+    start = _in_precision(job.parent.fitted.network, settings.precision) if job.parent else None
     problem = Problem(dataset.schema, rows.take(fitted) if len(kept_out) else rows, rows.take(kept_out), folds, start)
     fit = job.recipe.fit(trainer, problem, settings)
-    if not np.isfinite(fit.trained.weights).all():
+    if not all(np.isfinite(block.weights).all() for block in fit.trained.blocks):
         raise ZooError("Training ended with weights that are not finite, so nothing was saved. Try dtype=float64.")
 
     known = ~np.isnan(fit.checked[:, 0])
-    checked = (fitted if job.recipe.tuned else kept_out)[known]
-    outputs = fit.trained.truncate(fit.checked[known])
-    if dataset.schema.task == "regression":
-        units = TargetUnits(centre, deviation, name="units")
-        answer, results = regression_answer(trainer, rows.take(checked), outputs, units, settings.coverage)
+    checked, outputs = (fitted if cross_validated else kept_out)[known], fit.trained.truncate(fit.checked[known])
+    if fit.link:
+        head, answers = classification_head(trainer, rows.take(checked), outputs, fit.link)
     else:
-        answer, results = classification_answer(trainer, rows.take(checked), outputs, fit)
-    network = assembly.assemble(dataset.schema, [columns, keras_form.to_keras(fit.trained), *answer])
-
-    sample = np.sort(trainer.random("report").permutation(len(checked))[:_KEPT_ROWS])
-    validation = {name: values[sample] for name, values in {"actual": dataset.y[checked], **results}.items()}
+        head, answers = regression_head(trainer, rows.take(checked), outputs, units, settings.coverage)
+    model = FittedModel(dataset.schema, scaling, input_range(dataset.schema), fit.trained, **head)
     card = _card(job, trainer, fit, dataset, len(fitted), time.perf_counter() - began)
-    model = Model(lambda: network, dataset.schema, card, fit.history, validation if len(checked) else {})
+    result = TrainingRun(model, card, fit.history, source=job.source)
+
+    scores = result.card["scores"]
     if len(checked):
-        # The intervals were calibrated on these very rows, so their coverage here would say nothing.
-        answers = {name: values for name, values in results.items() if name not in ("lower", "upper")}
-        scores = _scores(dataset.take(checked), answers, _checked_description(job, fit, len(checked)))
-        if with_baseline:
-            scores["baselines"] = {"linear": _linear_score(job, dataset, fitted, checked)}
-        card["scores"]["validation"] = scores
+        sample = np.sort(trainer.random("report").permutation(len(checked))[:_KEPT_ROWS])
+        result.validation = {name: each[sample] for name, each in {"actual": dataset.y[checked], **answers}.items()}
+        scores["validation"] = scoring.validation_scores(dataset.take(checked), answers, fit, cross_validated)
+        if job.baseline:
+            parts = assign_folds(dataset, 4, job.seed) if cross_validated else np.isin(np.arange(len(y)), checked)
+            scores["validation"]["baselines"] = {"linear": scoring.linear_scores(dataset, parts, fitted, checked)}
     if test:
-        scores = _scores(test, model.run(test.x), _test_description(job, dataset, test))
-        if with_baseline:
-            from zoo.evaluation.baselines import baseline_outputs
-
-            linear = baseline_outputs("linear", dataset, test.x)
-            scores["baselines"] = {"linear": score(test.schema, test.y, linear, test.weights)}
-        card["scores"]["test"] = scores
-    return model
+        scores["test"] = scoring.test_scores(result, dataset, test, may_overlap=bool(job.test), baseline=job.baseline)
+    return result
 
 
-def _split(job: Job) -> tuple[Dataset, Dataset | None, np.ndarray, np.ndarray]:
-    """The training data and the test data; and of the first, the rows to fit and the rows to keep out."""
+def _set_test_rows_aside(job: Job) -> tuple[Dataset, Dataset | None]:
     dataset, test = job.dataset, job.test
     if job.settings.test_fraction:
         rest, held = hold_out(dataset, job.settings.test_fraction, job.seed)
         dataset, test = dataset.take(rest), dataset.take(held) if len(held) else None
     if len(dataset.x) < LEAST_ROWS:
         raise ZooError(f"There are only {len(dataset.x)} rows to train on, and training needs {LEAST_ROWS}.")
-    fraction = 0 if job.recipe.tuned else job.settings.validation_fraction
-    return dataset, test, *hold_out(dataset, fraction, job.seed)
+    return dataset, test
+
+
+def _feature_map(job: Job, dataset: Dataset, fitted: np.ndarray) -> FeatureMap:
+    mode = job.recipe.scaling if job.settings.scale_data else "none"
+    scaling = job.parent.fitted.scaling if job.parent else fit_features(dataset.schema, dataset.x, fitted, mode)
+    size = 2 * len(dataset.x) * scaling.num_features * np.dtype(job.settings.precision).itemsize
+    what = f"{len(dataset.x):,} rows of {scaling.num_features:,} features"
+    require_memory(size, what, "Use fewer rows, or --drop some columns.")
+    return replace(scaling, feature_dtype=job.settings.precision)
+
+
+def _notices(job: Job, dataset: Dataset) -> list[str]:
+    notices = [*dataset.notices, *(job.test.notices if job.test else ())]
+    most = most_indicators(dataset.schema, len(dataset.x))
+    if merged := [repr(column.name) for column in dataset.schema.columns if len(column.categories) > most]:
+        notices.append(f"To save memory, only the {most} commonest categories are told apart in {', '.join(merged)}.")
+    if job.parent:
+        notices.append("Continuing a trained model: if these rows were among its own, the scores below flatter it.")
+    return notices
+
+
+def _in_precision(network: BlockSum, dtype: str) -> BlockSum:
+    def cast(array: Any) -> Any:
+        return None if array is None else array.astype(dtype)
+
+    blocks = [replace(each, weights=cast(each.weights), projection=cast(each.projection)) for each in network.blocks]
+    return replace(network, blocks=tuple(blocks), offset=cast(network.offset))
 
 
 def _scaled_targets(
     job: Job, trainer: Trainer, dataset: Dataset, features: np.ndarray, weights: np.ndarray, fitted: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, TargetScale]:
     y = dataset.y
     centre, deviation = np.zeros(y.shape[1]), np.ones(y.shape[1])
     if job.settings.scale_data:
@@ -158,82 +156,43 @@ def _scaled_targets(
                 f"{strays[0]:g}. They were fitted as if at the edge of the rest, but count in full in the scores."
             )
         centre, deviation = targets.target_scaling(y[fitted], weights[fitted])
-    if job.parent:
-        units, sample = job.parent.keras.get_layer("units"), fitted[:: len(fitted) // 5000 + 1]
-        centre, deviation = units.value("centre"), units.value("scale")
+    if job.parent and (units := job.parent.fitted.units):
+        centre, deviation, sample = units.centre, units.scale, fitted[:: len(fitted) // 5000 + 1]
         if job.settings.scale_data:
             predicted = job.parent.run(dataset.x[sample])["prediction"]
             centre, deviation = targets.continued_scaling(y[sample], predicted, centre, deviation)
-        if (deviation != units.value("scale")).any():
+        if (deviation != units.scale).any():
             trainer.notice("These targets are on another scale than the model's, so its output was rescaled first.")
-    return (y - centre) / deviation, centre, deviation
+    return (y - centre) / deviation, TargetScale(centre, deviation)
 
 
-def _card(job: Job, trainer: Trainer, fit: Fit, dataset: Dataset, fitted: int, seconds: float) -> dict[str, Any]:
-    departures = list(fit.departures)
+def _card(job: Job, trainer: Trainer, fit: Fit, dataset: Dataset, fitted: int, seconds: float) -> Card:
+    departures, task = list(fit.departures), dataset.schema.task
     if job.settings.scale_data:
-        what = "Inputs and targets are" if dataset.schema.task == "regression" else "Inputs are"
+        what = "Inputs and targets are" if task == "regression" else "Inputs are"
         departures.append(f"{what} standardised inside the model, and skewed columns of a table are compressed.")
     if dataset.weights is not None:
         departures.append("Rows are weighted.")
-    settings = {**dataclasses.asdict(job.settings), "task": dataset.schema.task, "dtype": job.settings.precision}
+    settings = {**dataclasses.asdict(job.settings), "task": task, "dtype": job.settings.precision}
     if job.parent:
         departures.append("Training continued from a trained model, not from the paper's initialisation.")
-        settings |= {key: value for key, value in job.parent.settings.items() if key in INHERITED}
-    data = {"rows": len(dataset.x), "fitted_rows": fitted}
-    if dataset.schema.task == "regression":
+        settings |= {key: job.parent.settings[key] for key in job.recipe.kept}
+    data: DataRecord = {**job.data, "rows": len(dataset.x), "fitted_rows": fitted}
+    if task == "regression":
         data["deviations"] = targets.target_scaling(dataset.y, np.ones(len(dataset.y)))[1].tolist()
-    return {
-        "version": __version__,
-        "task": dataset.schema.task,
-        "seed": job.seed,
-        "settings": {key: list(v) if isinstance(v, tuple) else v for key, v in (settings | fit.chosen).items()},
-        "details": fit.details,
-        "data": data,
-        "weights": fit.trained.weights.size,
-        "engine": trainer.engine.description,
-        "seconds": round(seconds, 2),
-        "scores": {},
-        "departures": departures,
-        "notices": trainer.notices,
-    }
-
-
-def _checked_description(job: Job, fit: Fit, count: int) -> str:
-    if job.recipe.tuned:
-        return f"Validation score, on {count:,} rows, each predicted by a part of the model that did not fit it"
-    if fit.chose or (fit.link and fit.link.slope is None):
-        return f"Validation score, on {count:,} rows held out of the fit (they guided its choices)"
-    return f"Held-out score, on {count:,} rows that chose nothing"
-
-
-def _test_description(job: Job, dataset: Dataset, test: Dataset) -> str:
-    """A file of test rows may share some with the training rows. A split of our own keeps such copies together."""
-    seen = 0
-    if job.test:
-        trained, tested = (
-            hash_pandas_object(pd.DataFrame(each.x).assign(y=each.y.reshape(len(each.y), -1)[:, 0]), index=False)
-            for each in (dataset, test)
-        )
-        seen = int(tested.isin(trained).sum())
-    if seen:
-        return f"Test score, on {len(test.x):,} rows, of which {seen:,} are also training rows and so flatter it"
-    return f"Held-out score, on {len(test.x):,} test rows that chose nothing"
-
-
-def _scores(rows: Dataset, outputs: dict[str, np.ndarray], description: str) -> dict[str, Any]:
-    return {"description": description, "rows": len(rows.x), **score(rows.schema, rows.y, outputs, rows.weights)}
-
-
-def _linear_score(job: Job, dataset: Dataset, fitted: np.ndarray, checked: np.ndarray) -> dict[str, Any]:
-    """On the same rows as the model. Where those were also fitted, the linear model is cross-validated."""
-    from zoo.evaluation.baselines import baseline_outputs
-
-    folds = assign_folds(dataset, 4, job.seed) if job.recipe.tuned else np.isin(np.arange(len(dataset.x)), checked)
-    parts = [checked[folds[checked] == fold] for fold in np.unique(folds[checked])]
-    answers = [
-        baseline_outputs("linear", dataset.take(fitted[folds[fitted] != folds[p[0]]]), dataset.x[p]) for p in parts
-    ]
-    rows = dataset.take(np.concatenate(parts))
-    outputs = {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]}
-    return score(rows.schema, rows.y, outputs, rows.weights)
+    return Card(
+        recipe=job.request["recipe"],
+        version=__version__,
+        task=task,
+        seed=job.seed,
+        settings={key: list(v) if isinstance(v, tuple) else v for key, v in (settings | fit.chosen).items()},
+        details=fit.details,
+        data=data,
+        weights=fit.trained.size,
+        engine=trainer.engine.description,
+        seconds=round(seconds, 2),
+        scores={},
+        departures=departures,
+        notices=trainer.notices,
+        request=job.request,
+    )

@@ -8,15 +8,15 @@ import numpy as np
 
 from zoo.data.schema import Schema
 from zoo.engines.base import Rows
-from zoo.networks import Trained
+from zoo.networks.blocks import BlockSum
 
 
 @dataclass(frozen=True)
 class Problem:
     """Scaled features and targets. Two classes are one column of ±1; more are one column each.
 
-    A paper recipe fits `rows` and makes its choices on `validation`, which may be empty. A tuned recipe has every
-    row in `rows`, and keeps rows out of each subnetwork with `folds(count)`, a fold number for each row.
+    A hold-out recipe fits `rows` and makes its choices on `validation`, which may be empty. A cross-validating one
+    has every row in `rows`, and keeps rows out of each subnetwork with `folds(count)`, a fold number for each row.
     `start` is the network to continue from, if any.
     """
 
@@ -24,7 +24,7 @@ class Problem:
     rows: Rows
     validation: Rows
     folds: Callable[[int], np.ndarray]
-    start: Trained | None = None
+    start: BlockSum | None = None
 
     @property
     def inputs(self) -> int:
@@ -46,7 +46,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Link:
-    """The arguments of `ClassProbabilities`. A slope of None is to be calibrated on the checked rows."""
+    """The arguments of `ProbabilityLink`. A slope of None is to be calibrated on the checked rows."""
 
     link: str
     slope: float | None = None
@@ -57,11 +57,11 @@ class Fit:
     """A trained network and its record.
 
     `checked` holds outputs from a network that was not fitted to the row in question: one for each validation row of
-    a paper recipe, or for each row of a tuned recipe (NaN where there is none). `chose` says whether those rows
+    a hold-out recipe, or else for each row (NaN where there is none). `chose` says whether those rows
     decided anything. `chosen` holds the value that the run gave to each setting that was left open.
     """
 
-    trained: Trained
+    trained: BlockSum
     checked: np.ndarray
     chose: bool
     link: Link | None = None

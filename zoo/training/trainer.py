@@ -8,10 +8,18 @@ from typing import TypeVar
 import numpy as np
 
 from zoo.engines.base import Engine
-from zoo.training.checkpoint import Checkpoint
-from zoo.training.reporting import Reporter
+from zoo.training.checkpoints import Checkpoint
+from zoo.training.progress import Reporter
 
 State = TypeVar("State")
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A part of training. `stream` names its random numbers, and `label` is the text on the progress bar."""
+
+    stream: str
+    label: str
 
 
 @dataclass
@@ -29,9 +37,9 @@ class Trainer:
     notices: list[str] = field(default_factory=list)
     _stages: int = 0
 
-    def random(self, purpose: str, *counters: int) -> np.random.Generator:
+    def random(self, stream: str, *counters: int) -> np.random.Generator:
         """A generator that depends on the seed and the arguments, and on nothing that was drawn before."""
-        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode()), *counters])
+        return np.random.default_rng([self.seed, zlib.crc32(stream.encode()), *counters])
 
     def notice(self, text: str) -> None:
         self.notices.append(text)

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from zoo import updates
 from zoo.engines.fused.simd import address, at, kernel, lanes, load, part, power_of_two, spread, store
 from zoo.engines.fused.tiles import Pointer, add_line_sums, add_products, gather, multiply, to_slopes
+from zoo.networks import updates
 
 _adam_direction = part(updates.adam_direction)
 _decayed_step = part(updates.decayed_step)

@@ -14,13 +14,20 @@ from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
+from zoo.engines.fused.cache import cached
+
 VECTOR_BYTES = 64 if binding.get_host_cpu_features().get("avx512f") else 32
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-kernel = numba.njit(cache=True, fastmath={"contract", "afn", "nsz"}, **_OPTIONS)
-"""Compiles a function that Python calls, and caches it on disk."""
-part = numba.njit(no_cpython_wrapper=True, fastmath={"contract", "afn", "nsz"}, **_OPTIONS)
+_OPTIONS["fastmath"] = {"contract", "afn", "nsz"}
+part = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
 """Compiles a function that only kernels call."""
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compiles a function that Python calls, and caches it on disk."""
+    return cached(numba.njit(**_OPTIONS)(function))
+
 
 _INDEX = ir.IntType(32)
 _FLAGS = ("contract", "nsz")

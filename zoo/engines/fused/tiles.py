@@ -8,7 +8,7 @@ import math
 from typing import Any, get_args
 
 from zoo.engines.fused.simd import add_totals, at, lanes, load, part, spread, store, total, zeros
-from zoo.risks import Kind
+from zoo.networks.losses import Kind
 
 Pointer = Any
 

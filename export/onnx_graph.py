@@ -1,0 +1,194 @@
+"""An ONNX graph as the array namespace that `zoo.networks.arrays` describes: each operation adds a node.
+
+Every tensor carries the value that NumPy gives it for one sample row, and so knows its shape and its type.
+An operation on constants alone is done at once, and one that was done before is not added again.
+"""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
+
+from zoo.networks.arrays import NUMPY, Array, shifted_sum
+
+_ELEMENTWISE = {
+    **{name: name.capitalize() for name in ("abs", "equal", "exp", "greater", "less", "log", "relu", "sigmoid")},
+    **{name: name.capitalize() for name in ("add", "cos", "floor", "sign", "sin", "softmax", "sqrt", "tanh")},
+    **{"subtract": "Sub", "multiply": "Mul", "divide": "Div", "floor_divide": "Div", "negative": "Neg"},
+    **{"minimum": "Min", "maximum": "Max", "less_equal": "LessOrEqual", "logical_not": "Not", "matmul": "MatMul"},
+}
+_END = np.iinfo(np.int64).max
+
+
+def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
+    return lambda self, *other: getattr(self.graph, name)(*((*other, self) if reflected else (self, *other)))
+
+
+class Tensor:
+    __array_ufunc__ = None  # so that NumPy leaves `array * tensor` to us
+
+    def __init__(self, graph: "Graph", name: str, sample: np.ndarray) -> None:
+        self.graph, self.name, self.sample = graph, name, np.asarray(sample)
+        self.shape, self.dtype = self.sample.shape, self.sample.dtype
+
+    __add__, __radd__ = _operator("add"), _operator("add", True)
+    __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
+    __mul__, __rmul__ = _operator("multiply"), _operator("multiply", True)
+    __truediv__, __floordiv__, __neg__ = _operator("divide"), _operator("floor_divide"), _operator("negative")
+
+    def __getitem__(self, key: Any) -> "Tensor":
+        """Slices with positive steps, whole numbers and an ellipsis."""
+        keys = key if isinstance(key, tuple) else (key,)
+        gap = keys.index(...) if ... in keys else len(keys)
+        by_axis = [(i if i < gap else i - len(keys), each) for i, each in enumerate(keys) if i != gap]
+        result = self
+        for axis, each in reversed(by_axis):
+            if not isinstance(each, slice):
+                result = self.graph.take(result, np.int64(each), axis)
+            elif each != slice(None):
+                limits = [each.start or 0], [_END if each.stop is None else each.stop], [axis], [each.step or 1]
+                sample = result.sample[(slice(None),) * (axis % len(result.shape)) + (each,)]
+                result = self.graph.node("Slice", [result, *map(_integers, limits)], sample)
+        return result
+
+    def value_info(self, name: str | None = None, rows: str | None = "N") -> Any:
+        element = helper.np_dtype_to_tensor_dtype(self.dtype)
+        return helper.make_tensor_value_info(name or self.name, element, [rows, *self.shape[1:]])
+
+
+class Graph:
+    """`prefix` starts every inner name, so that none can be a column's."""
+
+    serving = True
+
+    def __init__(self, prefix: str = "\N{SECTION SIGN}zoo/") -> None:
+        self._prefix = prefix
+        self._inputs: list[Any] = []
+        self._nodes: list[NodeProto] = []
+        self._constants: dict[Any, TensorProto] = {}
+        self._done: dict[Any, Tensor] = {}
+
+    def input(self, name: str, sample: np.ndarray, rows: str | None = "N") -> Tensor:
+        self._inputs.append((tensor := Tensor(self, name, sample)).value_info(rows=rows))
+        return tensor
+
+    def node(self, operation: str, inputs: Sequence[Array], sample: Any, **attributes: Any) -> Any:
+        """The output of a node, of which `sample` is NumPy's version."""
+        if not any(isinstance(each, Tensor) for each in inputs):
+            return sample
+        names = [self._name(each) for each in inputs]
+        if (key := (operation, *names, repr(attributes))) not in self._done:
+            self._done[key] = Tensor(self, f"{self._prefix}{len(self._nodes)}", sample)
+            self._nodes.append(helper.make_node(operation, names, [self._done[key].name], **attributes))
+        return self._done[key]
+
+    def finish(self, outputs: dict[str, Tensor], rows: str | None = "N") -> GraphProto:
+        named = [helper.make_node("Identity", [tensor.name], [name]) for name, tensor in outputs.items()]
+        results = [tensor.value_info(name, rows) for name, tensor in outputs.items()]
+        constants = list(self._constants.values())
+        return helper.make_graph([*self._nodes, *named], "descent-zoo", self._inputs, results, constants)
+
+    def in_chunks(self, function: Callable[[Tensor, "Graph"], dict[str, Tensor]], x: Tensor, most: int) -> Any:
+        """`function(x, graph)` as a loop inside the graph, over equal chunks of at most `most` rows."""
+        rows = self.node("Shape", [x], _integers([1]), end=1)
+        some = self.maximum(rows, 1)
+        chunks = (some + (most - 1)) // most
+        size = (some + chunks - 1) // chunks
+        pads = self.concatenate([_integers([0, 0]), chunks * size - rows, _integers([0])], 0)
+        shape = self.concatenate([chunks, size, _integers(x.shape[1:])], 0)
+        stacked = self.node("Reshape", [self.node("Pad", [x, pads], x.sample), shape], x.sample[None])
+        body = Graph(f"{self._prefix}chunk/")
+        inner = function(body.input(f"{body._prefix}x", x.sample, None), body)
+        results = {name: Tensor(self, f"{self._prefix}{name}", each.sample[None]) for name, each in inner.items()}
+        loop = body.finish({f"{body._prefix}{name}": each for name, each in inner.items()}, None)
+        names = [each.name for each in results.values()]
+        self._nodes.append(helper.make_node("Scan", [stacked.name], names, body=loop, num_scan_inputs=1))
+        joined = {name: self.reshape(each, (-1, *each.shape[2:])) for name, each in results.items()}
+        return {name: self.node("Slice", [each, _integers([0]), rows], each.sample) for name, each in joined.items()}
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name not in _ELEMENTWISE:
+            raise AttributeError(f"The ONNX namespace has no operation {name!r}.")
+        return partial(self._elementwise, name)
+
+    constant, dtype = NUMPY.constant, NUMPY.dtype
+
+    def cast(self, x: Array, dtype: Any) -> Array:
+        to = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        return x if x.dtype == dtype else self.node("Cast", [x], _sample(x).astype(dtype), to=to)
+
+    def isnan(self, x: Array) -> Array:
+        return self.logical_not(self.equal(x, x))  # old runtimes have no float64 IsNaN
+
+    def relu6(self, x: Array) -> Array:
+        return self.node("Clip", [x, self.constant(0, x), self.constant(6, x)], x.sample)
+
+    def where(self, condition: Array, a: Array, b: Array) -> Array:
+        return self.node("Where", [condition, a, b], np.where(*map(_sample, (condition, a, b))))
+
+    def reshape(self, x: Array, shape: Sequence[int]) -> Array:
+        return self.node("Reshape", [x, _integers(shape)], _sample(x).reshape(shape))
+
+    def transpose(self, x: Array, axes: Sequence[int]) -> Array:
+        return self.node("Transpose", [x], _sample(x).transpose(axes), perm=list(axes))
+
+    def expand_dims(self, x: Array, axis: int) -> Array:
+        return self.node("Unsqueeze", [x, _integers([axis])], np.expand_dims(_sample(x), axis))
+
+    def concatenate(self, parts: Sequence[Array], axis: int) -> Array:
+        return self.node("Concat", parts, np.concatenate(list(map(_sample, parts)), axis), axis=axis)
+
+    def stack(self, parts: Sequence[Array], axis: int) -> Array:
+        return self.concatenate([self.expand_dims(part, axis) for part in parts], axis)
+
+    def take(self, x: Array, indices: Array, axis: int) -> Array:
+        return self.node("Gather", [x, indices], np.take(_sample(x), _sample(indices), axis), axis=axis)
+
+    def pad(self, x: Array, ends: Sequence[tuple[int, int]]) -> Array:
+        return self.node("Pad", [x, _integers(np.transpose(ends).ravel())], np.pad(x.sample, ends))
+
+    def sum(self, x: Array, axis: int, keepdims: bool = False) -> Array:
+        sample = x.sample.sum(axis, keepdims=keepdims)
+        return self.node("ReduceSum", [x, _integers([axis])], sample, keepdims=int(keepdims))
+
+    def max(self, x: Array, axis: int, keepdims: bool = False) -> Array:
+        return self.node("ReduceMax", [x], x.sample.max(axis, keepdims=keepdims), axes=[axis], keepdims=int(keepdims))
+
+    def argmax(self, x: Array, axis: int) -> Array:
+        return self.node("ArgMax", [x], x.sample.argmax(axis).astype(np.int64), axis=axis, keepdims=0)
+
+    def flip(self, constant: np.ndarray, axis: int) -> np.ndarray:
+        return np.flip(constant, axis)
+
+    def correlate(self, signals: Tensor, taps: np.ndarray) -> Array:
+        if signals.dtype == np.float64:
+            return shifted_sum(signals, taps)
+        sample = shifted_sum(signals.sample, taps)
+        filtered = self.node("Conv", [self.expand_dims(signals, 1), taps[None, None]], sample[:, None])
+        return self.reshape(filtered, (-1, sample.shape[1]))
+
+    def _elementwise(self, name: str, *operands: Array) -> Array:
+        like = next((each for each in operands if isinstance(each, Tensor)), operands[0])
+        operands = tuple(each if isinstance(each, Tensor) else self.constant(each, like) for each in operands)
+        with np.errstate(all="ignore"):
+            return self.node(_ELEMENTWISE[name], operands, getattr(NUMPY, name)(*map(_sample, operands)))
+
+    def _name(self, value: Array) -> str:
+        if isinstance(value, Tensor):
+            return value.name
+        value = np.array(value, order="C")
+        key = (value.dtype, value.shape, hashlib.blake2b(value.tobytes()).digest())
+        if key not in self._constants:
+            self._constants[key] = numpy_helper.from_array(value, f"{self._prefix}constant {len(self._constants)}")
+        return self._constants[key].name
+
+
+def _sample(value: Array) -> np.ndarray:
+    return value.sample if isinstance(value, Tensor) else value
+
+
+def _integers(values: Any) -> np.ndarray:
+    return np.array(values, np.int64)

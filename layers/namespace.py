@@ -1,0 +1,29 @@
+"""`keras.ops` as the array namespace that `zoo.networks.arrays` describes."""
+
+from typing import Any
+
+import keras
+import numpy as np
+
+from zoo.networks.arrays import Array, shifted_sum
+
+
+class KerasOps:
+    def __init__(self, serving: bool = False) -> None:
+        self.serving = serving
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(keras.ops, name)
+
+    def constant(self, value: Any, like: Array) -> Array:
+        dtype = keras.ops.dtype(like)  # `keras.ops` would round a bare Python number to float32
+        return keras.ops.convert_to_tensor(np.asarray(value, dtype), dtype)
+
+    def correlate(self, signals: Array, taps: Array) -> Array:
+        if keras.ops.dtype(signals) == "float64":  # so that a user's model converts to ONNX
+            return shifted_sum(signals, taps)
+        kernel = keras.ops.reshape(taps, (-1, 1, 1))
+        return keras.ops.conv(keras.ops.expand_dims(signals, -1), kernel, data_format="channels_last")[:, :, 0]
+
+
+KERAS = KerasOps()

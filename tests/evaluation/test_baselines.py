@@ -1,0 +1,15 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import RidgeCV
+
+from zoo.evaluation.baselines import ridge
+
+
+@pytest.mark.parametrize("noise", [0.1, 10])
+@pytest.mark.parametrize("shape", [(60, 4), (15, 40)])
+def test_the_linear_baseline_is_scikit_learns_ridge(shape, noise):
+    random = np.random.default_rng(0)
+    x, new, weights = random.normal(size=shape), random.normal(size=shape), random.uniform(0.2, 2, shape[0])
+    y = 3 + x[:, 0] + noise * random.normal(size=shape[0])
+    expected = RidgeCV(alphas=np.logspace(-4, 4, 9)).fit(x, y, weights).predict(new)
+    np.testing.assert_allclose(ridge(x, y, weights)(new), expected, rtol=1e-6)

@@ -1,0 +1,165 @@
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+
+import zoo
+from zoo.engines.base import Rows
+from zoo.export.onnx_model import OnnxModel
+from zoo.recipes.signals import distinct_rows
+from zoo.training.progress import Reporter
+from zoo.training.signals import read_out
+
+
+def train(x, y, effort=0.05, **arguments):
+    settings = {"effort": effort, **arguments.pop("settings", {})}
+    return zoo.train("signals", (x, y), settings=settings, **{"progress": Reporter(), **arguments})
+
+
+def bursts(rows, seed=0, length=64):
+    """Three classes: the frequency of a burst, which may come anywhere."""
+    random, y = np.random.default_rng(seed), np.arange(rows) % 3
+    t = np.arange(length) - random.uniform(10, length - 10, (rows, 1))
+    return np.exp(-((t / 8) ** 2)) * np.sin(t * (0.5 + 0.6 * y[:, None])) + 0.15 * random.normal(size=t.shape), y
+
+
+def probabilities(model, x):
+    return model.run(model.encode(x))["probabilities"]
+
+
+def accuracy(model, x, y):
+    return (probabilities(model, x).argmax(axis=1) == y).mean()
+
+
+def network(model):
+    return model.fitted.network.blocks[0]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return train(*bursts(60))
+
+
+def test_it_finds_a_shape_wherever_it_is(model):
+    x, y = bursts(300, seed=1)
+    assert accuracy(model, x, y) > 0.95
+    assert probabilities(model, x).max(axis=1).mean() > 0.9
+
+
+def test_predict_is_the_keras_model(model):
+    x = bursts(9, seed=1)[0]
+    np.testing.assert_allclose(probabilities(model, x), model.keras(x)["probabilities"], atol=1e-5)
+
+
+def test_it_finds_where_a_shape_is():
+    random, y = np.random.default_rng(0), np.arange(260) % 2
+    x = np.exp(-(((np.arange(200) - 90 - 20 * y[:, None]) / 3) ** 2)) + 0.2 * random.normal(size=(260, 200))
+    assert accuracy(train(x[:60], y[:60]), x[60:], y[60:]) > 0.95
+
+
+def test_it_sees_how_channels_relate():
+    random, y = np.random.default_rng(0), np.arange(260) % 2
+    x = random.normal(size=(260, 30, 2, 2))
+    x[:, :, 1, 0] = x[:, :, 0, 1] * (2 * y[:, None] - 1)
+    assert accuracy(train(x[:60], y[:60], effort=0.2), x[60:], y[60:]) > 0.95
+
+
+def test_the_seed_fixes_the_model(model):
+    np.testing.assert_array_equal(network(train(*bursts(60))).weights, network(model).weights)
+    assert (network(train(*bursts(60), seed=1)).weights != network(model).weights).any()
+
+
+def test_copies_of_a_row_do_not_vouch_for_each_other():
+    random = np.random.default_rng(0)
+    x, y = np.tile(random.normal(size=(80, 20)), (3, 1)), np.tile(random.integers(2, size=80), 3)
+    assert train(x, y).card["scores"]["validation"]["accuracy"] < 0.7
+
+
+def test_copies_merge():
+    rows = Rows(np.array([[0.0], [1], [-0.0], [2]]), np.array([[1.0], [5], [4], [9]]), np.array([2.0, 1, 1, 1]))
+    merged, place = distinct_rows(rows, np.random.default_rng(0))
+    assert place[0] == place[2]
+    assert len(merged) == 3
+    assert merged.y[place[:2], 0].tolist() == [2, 5]
+    assert merged.weights[place[:2]].tolist() == [3, 1]
+
+
+def test_row_weights_decide_between_contradicting_rows():
+    x, y = bursts(60)
+    table = pd.DataFrame(np.vstack([x, x + 1e-3])).add_prefix("t").assign(weight=np.repeat([1, 1e-4], 60))
+    weighted = train(table, np.concatenate([y, (y + 1) % 3]), weight="weight")
+    assert accuracy(weighted, table[:60], y) == 1
+
+
+@pytest.mark.parametrize(("length", "y"), [(2, [0, 0, 1, 1]), (5, [0, 0, 1, 2]), (3000, [0, 1, 1, 1])])
+def test_four_rows_of_any_length(length, y):
+    x = np.random.default_rng(0).normal(size=(4, length)) + 5 * np.array(y)[:, None]
+    assert accuracy(train(x, np.array(y), settings={"tune": False}), x, y) == 1
+
+
+def test_a_table_with_text_is_one_signal():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"size": random.normal(size=150), "kind": random.choice(["a", "b", "c"], 150)})
+    y = ((table["size"] > 0) ^ (table["kind"] == "a")).astype(int)
+    assert accuracy(train(table[:100], y[:100]), table[100:], y[100:]) > 0.85
+
+
+def test_no_validation_means_no_score_and_the_same_fit(model):
+    unchecked = train(*bursts(60), settings={"validation_fraction": 0})
+    assert unchecked.card["scores"] == {}
+    np.testing.assert_array_equal(network(unchecked).weights, network(model).weights)
+
+
+def test_continuing_keeps_the_filters_and_refits_the_read_out(model):
+    x, y = bursts(60, seed=2)
+    continued = train(x, (y + 1) % 3, init=model)
+    for before, after in zip(*(each.keras.get_layer("network").get_weights()[:3] for each in (model, continued))):  # noqa: B905
+        np.testing.assert_array_equal(before, after)
+    x, y = bursts(90, seed=3)
+    assert accuracy(continued, x, (y + 1) % 3) > 0.9
+
+
+def test_the_keras_engine_gives_the_same_model():
+    x, y = bursts(30, length=22)
+    fused, keras = (train(x, y, settings={"engine": name, "dtype": "float64"}) for name in ("fused", "keras"))
+    assert network(keras).weights.dtype == np.float64
+    np.testing.assert_allclose(network(keras).weights, network(fused).weights, atol=1e-7)
+
+
+@pytest.mark.parametrize("stage", ["Filtering", "Outer weights"])
+def test_many_rows_go_in_chunks_and_resume(stage, tmp_path, monkeypatch):
+    monkeypatch.setattr(read_out, "_CHUNK_ROWS", 64)
+    monkeypatch.setattr(read_out, "_CHECKED_ROWS", 200)
+
+    class Stopping(Reporter):
+        def progress(self, label, fraction):
+            if label == stage and fraction > 0.6:
+                raise KeyboardInterrupt
+
+    x, y = bursts(500)
+    whole = train(x, y, effort=0.01)
+    assert whole.card["scores"]["validation"]["rows"] == 200
+    assert accuracy(whole, *bursts(90, seed=1)) > 0.95
+    with pytest.raises(KeyboardInterrupt):
+        train(x, y, effort=0.01, out=tmp_path / "run", progress=Stopping())
+    resumed = train(x, y, effort=0.01, out=tmp_path / "run", resume=True)
+    np.testing.assert_array_equal(network(resumed).weights, network(whole).weights)
+
+
+def test_two_targets_are_learnt_and_exported_with_their_gradient(tmp_path):
+    x = np.random.default_rng(0).normal(size=(145, 6))
+    y = np.column_stack([1e4 + 50 * x[:, 2], 1e-3 * np.abs(np.diff(x)).mean(axis=1)])
+    model = train(x[:45], y[:45])
+    predicted = model.run(x[45:])["prediction"]
+    assert ((predicted - y[45:]).std(axis=0) < 0.4 * y.std(axis=0)).all()
+    exported = OnnxModel(model.export(tmp_path / "model.onnx", gradient=True)).run(x[45:])
+    assert (np.abs(exported["prediction"] - predicted) < 1e-4 * y.std(axis=0)).all()
+    assert exported["gradient"].shape == (100, 2, 6)
+
+
+def test_the_loop_in_an_export_joins_uneven_chunks(model, tmp_path, monkeypatch):
+    monkeypatch.setattr("zoo.export.serving._CHUNK_NUMBERS", 10_000)
+    x = bursts(31, seed=1)[0]
+    loaded = tf.saved_model.load(model.export(tmp_path / "saved", "savedmodel"))
+    served = loaded.signatures["serving_default"](features=tf.constant(x))
+    np.testing.assert_allclose(served["probabilities"], probabilities(model, x), atol=1e-4)

@@ -1,0 +1,102 @@
+"""The fitted model as a Keras model made of our layers."""
+
+from typing import Any
+
+import keras
+import numpy as np
+
+from zoo import layers
+from zoo.layers.fitted import FittedLayer
+from zoo.layers.namespace import KERAS
+from zoo.model.fitted import FittedModel
+from zoo.networks.base import Network
+from zoo.networks.blocks import Block, BlockSum
+from zoo.networks.filter_bank import BankNetwork
+from zoo.networks.parallel import ParallelNetwork
+from zoo.networks.toeplitz import ToeplitzNetwork
+
+_ZEROS = {"kernel_initializer": "zeros"}  # every weight is about to be assigned, and zeros are the cheapest start
+
+
+def whole_model(model: FittedModel) -> keras.Model:
+    columns = _columns(model)
+    return layers.RawColumnsModel(columns, model.outputs(columns, KERAS, as_layer), name="model")
+
+
+def backbone(model: FittedModel) -> keras.Model:
+    columns = _columns(model)
+    return layers.RawColumnsModel(
+        columns, as_layer("network", model.network)(as_layer("scaling", model.scaling)(columns))
+    )
+
+
+def as_layer(name: str, part: Any) -> keras.layers.Layer:
+    """One part of a fitted model. A network of one block is a `Sequential`."""
+    if not isinstance(part, BlockSum):
+        kind = next(each for each in FittedLayer.__subclasses__() if isinstance(part, each.part_type))
+        return kind(**vars(part), name=name)
+    dtype = part.blocks[0].weights.dtype.name
+    chains = [
+        _block_layers(block, None if i else part.offset, f"_{i + 1}" * (i > 0)) for i, block in enumerate(part.blocks)
+    ]
+    clip = [] if part.bound is None else [layers.Truncation(part.bound, dtype=dtype, name="truncation")]
+    features = keras.Input((part.blocks[0].inputs,), dtype=dtype)
+    if len(chains) == 1:
+        model = keras.Sequential([features, *chains[0][0], *clip], name=name)
+    else:
+        total = keras.layers.Add(dtype=dtype, name="sum")([_through(own, features) for own, _ in chains])
+        model = keras.Model(features, _through(clip, total), name=name)
+    model.dtype_policy = dtype
+    for own, weights in chains:
+        for variable, value in zip((w for layer in own for w in layer.weights), weights, strict=True):
+            variable.assign(value)
+    return model
+
+
+def keras_weights(network: Network, weights: np.ndarray) -> list[np.ndarray]:
+    """A flat vector as the weights of the network's layers, in the order that Keras keeps."""
+    if not isinstance(network, ParallelNetwork):
+        return network.split(weights)
+    hidden, outer = network.layers(weights)
+    return [outer.reshape(-1, network.outputs), *(each for layer in hidden for each in layer)]
+
+
+def _block_layers(block: Block, offset: np.ndarray | None, suffix: str) -> tuple[list[Any], list[np.ndarray]]:
+    """A block's layers and their weights. The `offset` goes into its last bias."""
+    network, dtype, weights = block.network, block.weights.dtype.name, keras_weights(block.network, block.weights)
+    read_out = keras.layers.Dense(network.outputs, dtype=dtype, name=f"read_out{suffix}", **_ZEROS)
+    if isinstance(network, ParallelNetwork):
+        sizes = {**network.sizes_as_settings(), "units": network.outputs, "heads": network.widths[-1]}
+        sizes |= {"use_bias": offset is not None, "input_initializer": "zeros", "hidden_initializer": "zeros"}
+        own = [layers.InputSubsets(network.subsets, dtype=dtype)] if network.subsets else []
+        own.append(layers.ParallelLogistic(**sizes, dtype=dtype, name=f"parallel{suffix}"))
+        weights[1:1] = [] if offset is None else [offset]
+    else:
+        own = _filter_layers(network, dtype, suffix) + [read_out] * bool(getattr(network, "read_outs", 1))
+        weights[-1] = weights[-1] if offset is None else weights[-1] + offset
+    if block.projection is None:
+        return own, weights
+    fixed = {"use_bias": False, "trainable": False, **_ZEROS}
+    projection = keras.layers.Dense(network.inputs, dtype=dtype, name=f"projection{suffix}", **fixed)
+    return [projection, *own], [block.projection, *weights]
+
+
+def _filter_layers(network: Network, dtype: str, suffix: str) -> list[Any]:
+    if isinstance(network, BankNetwork):
+        shape = (network.scales, network.filters, network.channels, network.mixtures, network.keep_samples)
+        return [layers.FilterBank(*shape, "zeros", dtype=dtype, name=f"bank{suffix}")]
+    assert isinstance(network, ToeplitzNetwork)
+    return [
+        layers.ToeplitzConv(size, dtype=dtype, **_ZEROS) if kind == "conv" else layers.Downsampling(size, dtype=dtype)
+        for kind, size in network.stages
+    ]
+
+
+def _through(chain: list[Any], values: Any) -> Any:
+    for layer in chain:
+        values = layer(values)
+    return values
+
+
+def _columns(model: FittedModel) -> Any:
+    return keras.Input((len(model.schema.columns),), dtype="float64", name="columns")

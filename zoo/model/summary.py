@@ -1,0 +1,67 @@
+"""A schema and a card in words, for the terminal. Imports nothing heavy."""
+
+import datetime
+from typing import Any
+
+from zoo.data.schema import Column, Schema
+from zoo.model.card import Card
+
+_SHOWN = 5
+_FIGURES = {"rmse": "RMSE", "r2": "R²", "accuracy": "accuracy", "log_loss": "log loss", "coverage": "interval coverage"}
+
+
+def column_values(column: Column) -> str:
+    if column.kind == "category":
+        values = _some(column.categories)
+    elif column.kind == "date":
+        epoch = datetime.datetime(1970, 1, 1)
+        values = " to ".join(str((epoch + datetime.timedelta(seconds=end)).date()) for end in (column.low, column.high))
+    else:
+        values = "false, true" if column.kind == "boolean" else f"{column.low:.10g} to {column.high:.10g}"
+    return values + (f"; {column.blanks:,} blank" if column.blanks else "")
+
+
+def schema_lines(schema: Schema) -> list[str]:
+    rows: list[tuple[str, str, str]] = [(column.name, column.kind, column_values(column)) for column in schema.columns]
+    if schema.shape:
+        rows = [(f"{rows[0][0]} … {rows[-1][0]}", "signal", f"shape {' x '.join(map(str, schema.shape))}")]
+    rows += [(name, "left out", reason) for name, reason in schema.left_out.items()]
+    classes = f": {_some(schema.classes)}" if schema.classes else ""
+    rows += [(name, "target", schema.task + classes) for name in schema.targets]
+    width = min(max(len(name) for name, _, _ in rows), 40)
+    return [printable(f"  {name:<{width}}  {kind:<8}  {values}") for name, kind, values in rows]
+
+
+def score_lines(schema: Schema, scores: dict[str, Any]) -> list[str]:
+    """A line for the model and for each of `scores["baselines"]`; for each target, if there are several."""
+    models, lines = {"this model": scores, **scores.get("baselines", {})}, []
+    width = max(map(len, models))
+    for target in schema.targets:
+        lines += [printable(f"  {target}")] * (len(schema.targets) > 1)
+        for name, each in models.items():
+            figures = each["targets"][target] if "targets" in each else each
+            shown = [f"{words} {figures[key]:.4g}" for key, words in _FIGURES.items() if figures.get(key) is not None]
+            lines.append(f"  {name:<{width}}  {'   '.join(shown)}")
+    return lines
+
+
+def summary_lines(card: Card, schema: Schema) -> list[str]:
+    data = card["data"]
+    work = f"{card['weights']:,} weights in {card['seconds']:.1f} s"
+    lines = [
+        printable(f"{card['recipe']}: {schema.task} of {', '.join(schema.targets)}, from {data['name']}"),
+        f"Fitted {data['fitted_rows']:,} rows with {work} ({card['engine']}).",
+    ]
+    for scores in card["scores"].values():
+        lines += [f"{scores['description']}:", *score_lines(schema, scores)]
+    return lines if card["scores"] else [*lines, "Every row was fitted, so there is no score and no interval."]
+
+
+def printable(text: str) -> str:
+    """Users' text with its line breaks and terminal control codes made visible."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def _some(values: tuple[Any, ...]) -> str:
+    more = f" and {len(values) - _SHOWN:,} more" if len(values) > _SHOWN else ""
+    return ", ".join(map(str, values[:_SHOWN])) + more

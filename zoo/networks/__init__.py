@@ -1,0 +1,1 @@
+"""The network families, with their losses and update rules, as pure functions of arrays."""

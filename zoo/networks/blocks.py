@@ -1,0 +1,82 @@
+"""A trained network: a sum of blocks, which may differ in family, depth and width."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from zoo.networks.arrays import NUMPY, Array, Ops, clip, indicator
+from zoo.networks.base import Network
+from zoo.networks.filter_bank import BankNetwork
+from zoo.networks.parallel import ParallelNetwork
+from zoo.networks.toeplitz import ToeplitzNetwork
+
+FAMILIES = {each.family: each for each in (ParallelNetwork, ToeplitzNetwork, BankNetwork)}
+
+Forward = Callable[[Network, np.ndarray, Array], Array]
+"""`Network.forward` as an engine computes it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """x ↦ network(x @ projection), or network(x) where there is no projection."""
+
+    network: Network
+    weights: np.ndarray
+    projection: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if self.weights.shape != (self.network.size,):
+            raise ValueError(f"The network has {self.network.size:,} weights, not {self.weights.shape}")
+
+    @property
+    def inputs(self) -> int:
+        return self.network.inputs if self.projection is None else len(self.projection)
+
+    def project(self, x: Array, ops: Ops = NUMPY) -> Array:
+        return x if self.projection is None else ops.matmul(x, self.projection)
+
+    def pull_back(self, x: Array, slopes: Array, ops: Ops) -> Array:
+        slopes = self.network.pull_back(self.weights, self.project(x, ops), slopes, ops)
+        return slopes if self.projection is None else ops.matmul(slopes, self.projection.T)
+
+
+@dataclass(frozen=True, eq=False)
+class BlockSum:
+    """x ↦ clip(Σ block(x) + offset, ±bound), less whatever is None."""
+
+    blocks: tuple[Block, ...]
+    offset: np.ndarray | None = None
+    bound: float | None = None
+
+    @property
+    def size(self) -> int:
+        return sum(block.weights.size for block in self.blocks)
+
+    @property
+    def row_width(self) -> int:
+        return max(block.network.row_width for block in self.blocks)
+
+    def __call__(self, x: Array, ops: Ops = NUMPY, forward: Forward | None = None) -> Array:
+        return self.truncate(self._sum(x, ops, forward), ops)
+
+    def truncate(self, outputs: Array, ops: Ops = NUMPY) -> Array:
+        return outputs if self.bound is None else clip(outputs, self.bound, ops)
+
+    def pull_back(self, x: Array, slopes: Array, ops: Ops) -> Array:
+        """From the slopes of a number by the outputs to its slopes by x."""
+        if self.bound is not None:
+            sums = self._sum(x, ops, None)
+            slopes = slopes * indicator(ops.equal(sums, self.truncate(sums, ops)), slopes, ops)
+        first, *rest = (block.pull_back(x, slopes, ops) for block in self.blocks)
+        return sum(rest, first)
+
+    def _sum(self, x: Array, ops: Ops, forward: Forward | None) -> Array:
+        forward = forward or partial(_forward, ops)
+        first, *rest = (forward(block.network, block.weights, block.project(x, ops)) for block in self.blocks)
+        return sum(rest, first) if self.offset is None else sum(rest, first) + self.offset
+
+
+def _forward(ops: Ops, network: Network, weights: np.ndarray, x: Array) -> Array:
+    return network.forward(weights, x, ops)

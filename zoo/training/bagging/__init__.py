@@ -1,0 +1,1 @@
+"""Training many subnetworks at once, each on its own rows and checked on the rest."""

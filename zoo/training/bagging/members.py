@@ -1,0 +1,78 @@
+"""Trained members of an ensemble, their out-of-bag outputs, and their mean as one network."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from zoo.networks.base import Network
+from zoo.networks.blocks import Block, BlockSum
+from zoo.networks.parallel import ParallelNetwork
+
+_CHECK_ROWS = 8192
+
+
+@dataclass(frozen=True)
+class Member:
+    """x ↦ block(x) + offset, where the block's last weights are its outer ones.
+
+    It leaves out the fold `fold`, has these `outputs` on its out-of-bag `rows`, and counts in the mean by `share`.
+    """
+
+    block: Block
+    offset: np.ndarray
+    rows: np.ndarray
+    outputs: np.ndarray
+    fold: int
+    share: float = 1.0
+
+    def scaled(self, factor: float) -> "Member":
+        block = replace(self.block, weights=self.block.weights.copy())
+        block.network.split(block.weights)[-1][:] *= factor
+        return replace(self, block=block, offset=factor * self.offset, outputs=factor * self.outputs)
+
+
+@dataclass(frozen=True)
+class Sides:
+    """Member m leaves out the fold `folds[m]`. It trains on the rows `inside[m]`, and is checked on `outside[m]`."""
+
+    folds: list[int]
+    inside: list[np.ndarray]
+    outside: list[np.ndarray]
+
+    @classmethod
+    def of(
+        cls, row_folds: np.ndarray, folds: list[int], random: np.random.Generator, most: int = _CHECK_ROWS
+    ) -> "Sides":
+        """A fold of more than `most` rows is sampled."""
+        inside = [random.permutation(np.flatnonzero(row_folds != fold).astype(np.int32)) for fold in folds]
+        outside = [np.flatnonzero(row_folds == fold) for fold in folds]
+        return cls(folds, inside, [rows[:: math.ceil(len(rows) / most) or 1] for rows in outside])
+
+
+def out_of_bag(members: list[Member], num_rows: int) -> np.ndarray:
+    """For each row, the mean output of the members that never saw it; NaN if there is none."""
+    sums, counts = np.zeros((num_rows, members[0].outputs.shape[1])), np.zeros((num_rows, 1))
+    for member in members:
+        sums[member.rows] += member.share * member.outputs
+        counts[member.rows] += member.share
+    return sums / np.where(counts > 0, counts, np.nan)
+
+
+def combine(members: list[Member]) -> BlockSum:
+    """The members' mean. Parallel subnetworks of one shape become one block, and the largest block comes first."""
+    total, dtype = sum(member.share for member in members), members[0].outputs.dtype
+    parts = [member.scaled(member.share / total) for member in members]
+    alike: dict[Network, list[np.ndarray]] = defaultdict(list)
+    blocks = []
+    for block in (replace(part.block, weights=part.block.weights.astype(dtype)) for part in parts):
+        if isinstance(block.network, ParallelNetwork) and not block.network.subsets and block.projection is None:
+            alike[block.network].append(block.weights)
+        else:
+            blocks.append(block)
+    for network, own in alike.items():
+        assert isinstance(network, ParallelNetwork)
+        blocks.append(Block(replace(network, num_subnetworks=len(own) * network.num_subnetworks), np.concatenate(own)))
+    offset = np.sum([part.offset for part in parts], axis=0).astype(dtype)
+    return BlockSum(tuple(sorted(blocks, key=lambda block: -block.weights.size)), offset)

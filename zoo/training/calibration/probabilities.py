@@ -1,0 +1,28 @@
+"""Scaling a classifier's scores so that its probabilities match how often it is right."""
+
+import math
+
+import numpy as np
+
+
+def calibrated_slope(link: str, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    """The slope of `ProbabilityLink` with the least log loss on rows that the scores did not fit.
+
+    As in Platt's method, n rows vouch for a label only with probability (n + 1)/(n + 2). That keeps the slope finite
+    when every row is classified right. A slope never changes which class is likeliest.
+    """
+    from scipy.optimize import minimize_scalar  # a regression does without SciPy, and starts the sooner
+    from scipy.special import log_expit, log_softmax
+
+    scores = scores.astype(np.float64)
+    if scores.shape[1] == 1:
+        scores, y = np.hstack([0 * scores if link == "softmax" else -scores, scores]), np.hstack([-y, y])
+    doubt = 1 / (len(y) + 2)
+    truth = np.where(y > 0, 1 - doubt, doubt / (y.shape[1] - 1))
+
+    def log_loss(logarithm: float) -> float:
+        z = math.exp(logarithm) * scores
+        chances = log_softmax(z if link == "softmax" else log_expit(z), axis=1)
+        return float(np.average(-(truth * chances).sum(axis=1), weights=weights))
+
+    return math.exp(minimize_scalar(log_loss, bounds=(-4, 5), method="bounded").x)

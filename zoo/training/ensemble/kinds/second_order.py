@@ -1,0 +1,56 @@
+"""Small subnetworks that end with Levenberg-Marquardt steps, for a small table with little noise."""
+
+import math
+from collections.abc import Mapping
+
+from zoo.training.bagging.members import Member, Sides
+from zoo.training.ensemble.context import Context
+from zoo.training.ensemble.kinds.first_order import train_in_style
+from zoo.training.ensemble.member_kind import MemberKind
+from zoo.training.ensemble.style import Style
+from zoo.training.problem import Problem
+from zoo.training.trainer import Phase
+
+_STYLE = Style(thresholds=0, rate=0.01, decay=0.05, input_decay=0, focus=0, room=3.0)
+_WIDTHS = (12, 8, 5)
+_WORK = 2e8
+
+
+class SecondOrder(MemberKind):
+    name = "second-order"
+
+    def applies(self, context: Context, risks: Mapping[str, float]) -> bool:
+        """Where the table is small, and its targets have little noise, or are smooth and have not much."""
+        if not risks or _cost(context) > 1:
+            return False
+        best = min(risks.values())
+        return best < (0.1 if risks["smooth"] < 1.15 * best else 0.015)
+
+    def affordable(self, context: Context) -> int:
+        return int(2 / _cost(context))
+
+    def train(self, context: Context, sides: Sides, phase: Phase) -> tuple[list[Member], list[dict[str, float]]]:
+        from zoo.training.bagging.levenberg_marquardt import refine  # it imports SciPy, which most tables do without
+
+        trainer, rows = context.trainer, context.problem.rows
+        bag, bagged = train_in_style(context, _STYLE, _widths(context), sides, phase)
+        weights = refine(trainer, phase.label, bag, bagged.weights, rows, math.ceil(90 * context.plan.effort))
+        outputs = [
+            trainer.engine.member_outputs(bag.network, weights[m : m + 1], rows.x, own[None])[0] + bag.members.offset[m]
+            for m, own in enumerate(sides.outside)
+        ]
+        return bag.trained(weights, outputs), bagged.history
+
+
+def kinds(problem: Problem) -> list[MemberKind]:
+    return [SecondOrder()] if problem.regression else []
+
+
+def _widths(context: Context) -> tuple[int, ...]:
+    return tuple(min(width, _WIDTHS[min(i, 2)]) for i, width in enumerate(context.plan.widths))
+
+
+def _cost(context: Context) -> float:
+    """The work of one step, as a share of the most that the effort allows."""
+    size = context.network(_widths(context)).subnetwork_size
+    return context.problem.rows.y.size * size**2 / (_WORK * context.plan.effort)

@@ -1,0 +1,110 @@
+"""Racing the kinds of member on a few folds, and filling the ensemble with those that did best."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from zoo.training.bagging.members import Member, Sides
+from zoo.training.calibration.probabilities import calibrated_slope
+from zoo.training.ensemble import selection
+from zoo.training.ensemble.context import Context
+from zoo.training.ensemble.kinds import all_kinds
+from zoo.training.ensemble.member_kind import MemberKind
+from zoo.training.trainer import Phase
+
+_RACE_ROWS = 1600
+_LEAST_SHARE = 0.02
+
+
+class Race:
+    """Each member leaves out one fold of the rows. Those trained for the race can be part of the result."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.histories: dict[MemberKind, list[dict[str, float]]] = {}
+        self._kinds = all_kinds(context.problem)
+        self._trained: dict[MemberKind, list[Member]] = {}
+        self._slopes: dict[MemberKind, float] = {}
+
+    def choose(self) -> dict[MemberKind, int]:
+        """How many members of each kind. All run on a few folds, and those that earn a share go on to more."""
+        plan = self.context.plan
+        enough = math.ceil(_RACE_ROWS * min(plan.effort, 2) * plan.num_folds / len(self.context.problem.rows))
+        folds = list(range(min(enough, plan.num_folds, 8)))
+        cut = 3 if len(folds) > 4 else 1
+        first, later = folds[:cut], folds[cut:]
+        # A replicate, on an earlier member's rows, shows what averaging will gain. An even number suits the threads.
+        rounds = [[*first, 0], [*later, *later[: len(later) % 2]]]
+        while entrants := self._entrants():
+            shares = self._race([*self._trained, *entrants], rounds[0])
+        if later:
+            shares = self._race([kind for kind in shares if shares[kind] >= _LEAST_SHARE], rounds[0] + rounds[1])
+        return self._counts(shares)
+
+    def untuned(self) -> dict[MemberKind, int]:
+        return self._counts({kind: kind.untuned_share for kind in self._kinds})
+
+    def members(self, counts: dict[MemberKind, int]) -> dict[MemberKind, list[Member]]:
+        """That many of each kind, as far as they are affordable. They leave out the folds as evenly as can be."""
+        members = {}
+        used = Counter(dict.fromkeys(range(max(self.context.plan.num_folds, 1)), 0))
+        for kind, count in sorted(counts.items(), key=lambda pair: pair[1]):
+            spare, own, folds = list(self._trained.get(kind, ())), [], []
+            wanted = min(count, max(len(spare), kind.affordable(self.context)))
+            for _ in range(wanted):
+                if spare:
+                    own.append(spare.pop(np.argmin([used[member.fold] for member in spare])))
+                    used[own[-1].fold] += 1
+                else:
+                    folds.append(min(used, key=used.__getitem__))
+                    used[folds[-1]] += 1
+            own += self._train(kind, folds, "Training")
+            members[kind] = [replace(each.scaled(self._slopes.get(kind, 1.0)), share=count / wanted) for each in own]
+        return members
+
+    def _entrants(self) -> list[MemberKind]:
+        rows, risks = self.context.problem.rows, {}
+        for kind, members in self._trained.items():
+            own = rows.take(np.concatenate([member.rows for member in members]))
+            outputs = np.concatenate([member.outputs for member in members])
+            risks[kind.name] = self.context.loss.risk(own.y, outputs, own.weights) / own.y.shape[1]
+        return [kind for kind in self._kinds if kind not in self._trained and kind.applies(self.context, risks)]
+
+    def _race(self, kinds: list[MemberKind], folds: list[int]) -> dict[MemberKind, float]:
+        """Each kind's share, once it has a member for each of `folds`. A fold that comes again makes a replicate."""
+        context = self.context
+        for kind in kinds:
+            trained = self._trained.setdefault(kind, [])
+            trained += self._train(kind, folds[len(trained) :], "Trying")
+        replicates = [m for m, fold in enumerate(folds) if fold in folds[:m]]
+        firsts = [folds.index(folds[m]) for m in replicates]
+        firsts += [m for m in range(len(folds)) if m not in firsts and m not in replicates]
+        rows = context.problem.rows.take(np.concatenate([self._trained[kinds[0]][m].rows for m in firsts]))
+        found = {}
+        for kind in kinds:
+            outputs = np.concatenate([self._trained[kind][m].outputs for m in firsts + replicates])
+            if np.isfinite(outputs).all():
+                if not context.problem.regression:
+                    self._slopes[kind] = calibrated_slope("softmax", outputs[: len(rows)], rows.y, rows.weights)
+                found[kind] = outputs * self._slopes.get(kind, 1.0)
+        outputs, again = np.split(np.array(list(found.values())), [len(rows)], axis=1)
+        pairs = zip(outputs, again, strict=True)
+        gains = np.array([selection.averaging_gain(*pair, rows, context.loss) for pair in pairs])
+        random = context.trainer.random("selection")
+        shares = selection.ensemble_shares(outputs, gains, rows, context.loss, context.plan.members, random)
+        return dict(zip(found, shares.tolist(), strict=True))
+
+    def _train(self, kind: MemberKind, folds: list[int], verb: str) -> list[Member]:
+        if not folds:
+            return []
+        stream = f"kind {self._kinds.index(kind)}, from member {len(self._trained.get(kind, ()))}"
+        sides = Sides.of(self.context.folds, folds, self.context.trainer.random(f"{stream} rows"))
+        phase = Phase(stream, f"{verb} {len(folds)} {kind.name} subnetworks")
+        members, self.histories[kind] = kind.train(self.context, sides, phase)
+        return members
+
+    def _counts(self, shares: dict[MemberKind, float]) -> dict[MemberKind, int]:
+        counts = selection.apportion(np.array(list(shares.values())), self.context.plan.members).tolist()
+        return {kind: count for kind, count in zip(shares, counts, strict=True) if count}

@@ -1,0 +1,37 @@
+"""The numbers that say how a subnetwork of a tuned table recipe starts, and how Adam trains it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Style:
+    """Some first-layer neurons start as soft thresholds on one number each, and the others along random directions.
+
+    Attributes:
+        thresholds: the share of first-layer neurons that start as thresholds.
+        sharpness: the range of theirs, drawn log-uniformly.
+        jumps: the share of them that may go where the target jumps.
+        mixing: how freely a threshold learns to look at other numbers too.
+        gain: the deviation of the input to each of the other first-layer neurons.
+        rate, decay, input_decay: Adam's step, and the weight decay of the later layers and of the first.
+        jitter: the deviation of the noise that is added to the inputs.
+        whiten, focus: see `zoo.training.bagging.whitening` and `zoo.training.bagging.relevance`.
+        length: its steps, as a share of the longest course.
+        robust: whether a regression takes the Huber loss, so that a few wild targets do not steer it.
+        room: how far a regression's output can reach, as a multiple of the targets' own reach from their mean.
+    """
+
+    thresholds: float = 0.75
+    sharpness: tuple[float, float] = (1.0, 20.0)
+    jumps: float = 0.0
+    mixing: float = 0.1
+    gain: float = 1.0
+    rate: float = 0.02
+    decay: float = 1.0
+    input_decay: float = 1.0
+    jitter: float = 0.0
+    whiten: bool = False
+    focus: float = 0.5
+    length: float = 0.25
+    robust: bool = False
+    room: float = 1.6

@@ -1,0 +1,121 @@
+"""Choosing, from the rows to be fitted, how columns become features."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from zoo.data.schema import Schema
+from zoo.transforms.features import FeatureMap
+from zoo.transforms.parts import part_from_config
+
+_INDICATOR_NUMBERS = 200_000_000
+_SAMPLE_NUMBERS = 4_000_000
+_STRAIGHT = 1e-4
+_LEVELS = (np.arange(200) + 0.5) / 200
+_NORMAL_QUANTILES = np.array([NormalDist().inv_cdf(level) for level in _LEVELS])
+
+
+def most_indicators(schema: Schema, num_rows: int) -> int:
+    """How many of a column's categories get an indicator. In a huge table, the rarer ones share "none of these"."""
+    coded = sum(len(column.categories) > 256 for column in schema.columns)
+    return max(256, _INDICATOR_NUMBERS // (num_rows * max(coded, 1)))
+
+
+def fit_features(schema: Schema, x: np.ndarray, rows: np.ndarray, mode: str) -> FeatureMap:
+    """The feature map for these `rows` of x.
+
+    The mode is `none`; `table`, for each column alone; `signal`, with one centre and scale to a channel; or
+    `positions`, with one scale to a channel and a centre for each position.
+    """
+    numeric = [i for i, column in enumerate(schema.columns) if column.kind != "category"]
+    spaced = rows[:: max(1, len(rows) * x.shape[1] // _SAMPLE_NUMBERS)]
+    if mode == "none":
+        numbers = {"centre": np.zeros(len(numeric)), "scale": np.ones(len(numeric)), "shift": np.zeros(len(numeric))}
+    elif mode != "table" and schema.shape and _is_signal(sample := x[spaced], schema.shape):
+        numbers = _by_channel(x, sample, schema.shape, mode == "positions")
+    else:
+        centre, bend, scale, shift = np.array([_by_column(x[rows, i]) for i in numeric]).reshape(-1, 4).T
+        numbers = {"centre": centre, "scale": scale, "shift": shift}
+        if bend.any():
+            # All columns go through one asinh. Those that need none use only its straight middle.
+            numbers["bend"] = np.where(bend == 0, _STRAIGHT * scale, bend)
+            numbers["scale"] = np.where(bend == 0, 1 / _STRAIGHT, scale)
+
+    coded, codes, frequency = [], [], []
+    for i, column in enumerate(schema.columns):
+        if column.kind == "category":
+            values = x[rows, i]
+            counts = np.bincount(values[values >= 0].astype(int))
+            frequent = np.argsort(-counts, kind="stable")[: most_indicators(schema, len(x))]
+            present = frequent[counts[frequent] > 0]
+            coded += [i] * len(present)
+            codes += present.tolist()
+            frequency += (counts[present] / len(rows)).tolist()
+    flagged = [] if schema.shape else [i for i, column in enumerate(schema.columns) if column.blanks]
+    frequency += [np.isnan(x[rows, i]).mean() for i in flagged]
+    frequency = frequency if mode != "none" else [0.0] * len(frequency)
+    marks = {"coded": coded, "codes": codes, "flagged": flagged, "frequency": frequency}
+    return part_from_config(FeatureMap, {"numeric": numeric, **numbers, **marks})
+
+
+def _is_signal(sample: np.ndarray, shape: tuple[int, ...]) -> bool:
+    """Neighbours in a signal have much the same spread. In a table of numbers they have units of their own."""
+    if len(shape) > 1 or shape[0] < 2:
+        return True
+    jumps = np.abs(np.diff(np.log([_standard(values)[1] for values in sample.T[:200]])))
+    return bool(np.median(jumps) < 0.5)
+
+
+def _by_channel(x: np.ndarray, sample: np.ndarray, shape: tuple[int, ...], by_position: bool) -> dict[str, np.ndarray]:
+    channels = shape[-1] if len(shape) > 1 else 1
+    values = sample.reshape(len(sample), -1, channels).copy()
+    centre, scale = np.empty((2, *values.shape[1:]))
+    for c, own in enumerate(np.moveaxis(values, 2, 0)):
+        known = own[~np.isnan(own)]
+        low, high = np.quantile(known, [0.001, 0.999]) if known.size else (0, 0)
+        if high > low:  # a stray value must not set the scale
+            np.clip(own, 2 * low - high, 2 * high - low, out=own)
+        mean = _standard(own.ravel())[0]
+        centre[:, c] = np.where(np.isnan(own), mean, own).mean(axis=0) if by_position else mean
+        scale[:, c] = _standard((own - centre[:, c]).ravel())[1]
+    numbers = {"centre": centre.ravel(), "scale": scale.ravel(), "shift": np.zeros(centre.size)}
+    extremes = np.array([np.fmin.reduce(x), np.fmax.reduce(x)])
+    if (np.abs(extremes - numbers["centre"]) * numbers["scale"] > 100).any():
+        numbers |= {"bend": numbers["scale"] / 4, "scale": np.full(centre.size, 4.0)}
+    return numbers
+
+
+def _standard(values: np.ndarray) -> tuple[float, float]:
+    values = values[~np.isnan(values)]
+    if not values.size:
+        return 0.0, 1.0
+    return values.mean(), 1 / values.std() if values.max() > values.min() else 1.0
+
+
+def _by_column(values: np.ndarray) -> tuple[float, float, float, float]:
+    """Centre, bend, scale and shift. A column is bent only if that brings it much nearer to a bell shape."""
+    values = values[~np.isnan(values)]
+    mean, scale = _standard(values)
+    sample = np.sort(values[:: max(1, len(values) // 20_000)])
+    if len(sample) < 10 or len(np.unique(sample)) < 3:
+        return mean, 0.0, scale, 0.0
+    quantiles = sample[(_LEVELS * len(sample)).astype(int)]
+    quantiles[[0, -1]] = values.min(), values.max()  # one stray value is reason enough
+
+    def misfit(shaped: np.ndarray) -> float:
+        return 1 - np.corrcoef(shaped, _NORMAL_QUANTILES)[0, 1]
+
+    best, least = None, 0.5 * misfit(quantiles - mean) - 0.015
+    for centre in (quantiles[0], quantiles[100], quantiles[-1]):
+        away = np.abs(sample - centre)
+        typical = np.median(away[away > 0])
+        for width in typical * np.array([3, 1, 1 / 3, 1 / 10]):
+            if (error := misfit(np.arcsinh((quantiles - centre) / width))) < least:
+                best, least = (centre, 1 / width), 0.9 * error  # a sharper bend has to be clearly better
+    if best is None and np.abs(values - mean).max() * scale > 12:
+        away = np.abs(sample - quantiles[100])
+        best = (quantiles[100], 1 / (3 * np.median(away[away > 0])))
+    if best is None:
+        return mean, 0.0, scale, 0.0
+    mean, scale = _standard(np.arcsinh((values - best[0]) * best[1]))
+    return best[0], best[1], scale, -mean * scale

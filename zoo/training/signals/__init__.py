@@ -1,0 +1,1 @@
+"""The parts of the signals recipe: its filters and its read-out."""

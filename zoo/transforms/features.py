@@ -1,0 +1,90 @@
+"""From raw columns to a network's features. A raw column holds numbers, or category codes, and NaN for a blank."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from zoo.networks.arrays import NUMPY, Array, Ops, indicator
+
+no_numbers = partial(np.zeros, 0)
+
+_LARGEST = 1e30
+"""Beyond this a float32 network would overflow, so such a value is read as a blank."""
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureMap:
+    """`(rows, columns)` to features: the scaled numbers, then the indicators, then the blank flags.
+
+    A number x becomes `scale·g(x - centre) + shift`, and 0 if it is blank. g(u) is asinh(bend·u), which is straight
+    near the centre and logarithmic in the tails, or u itself when no column is bent.
+
+    Attributes:
+        numeric: the columns that hold numbers; `centre`, `bend`, `scale` and `shift` have an entry for each.
+        coded, codes: indicator j is 1 where column `coded[j]` equals `codes[j]`.
+        flagged: the columns that get a flag for being blank.
+        frequency: subtracted from the indicators and the flags, to centre them.
+        feature_dtype: the precision of the result.
+    """
+
+    numeric: np.ndarray
+    centre: np.ndarray
+    scale: np.ndarray
+    shift: np.ndarray
+    bend: np.ndarray = field(default_factory=no_numbers)
+    coded: np.ndarray = field(default_factory=no_numbers)
+    codes: np.ndarray = field(default_factory=no_numbers)
+    flagged: np.ndarray = field(default_factory=no_numbers)
+    frequency: np.ndarray = field(default_factory=no_numbers)
+    feature_dtype: str = "float32"
+
+    @property
+    def num_features(self) -> int:
+        return len(self.numeric) + len(self.coded) + len(self.flagged)
+
+    def __call__(self, x: Array, ops: Ops = NUMPY) -> Array:
+        parts, marks = [], []
+        if len(self.numeric):
+            values = self._centred(x, ops)
+            values = _asinh(values * ops.constant(self.bend, x), ops) if len(self.bend) else values
+            values = values * ops.constant(self.scale, x) + ops.constant(self.shift, x)
+            parts.append(_where_usable(values, values, ops))
+        if len(self.coded):
+            marks.append(ops.equal(pick(x, self.coded, ops), ops.constant(self.codes, x)))
+        if len(self.flagged):
+            marks.append(ops.isnan(pick(x, self.flagged, ops)))
+        if marks:
+            parts.append(indicator(_join(marks, ops), x, ops) - ops.constant(self.frequency, x))
+        return ops.cast(_join(parts, ops), self.feature_dtype)
+
+    def pull_back(self, x: Array, slopes: Array, ops: Ops) -> Array:
+        """From the slopes of a number by the features to its slopes by the numeric columns; 0 at a blank."""
+        values = self._centred(x, ops)
+        slopes = ops.cast(slopes[:, : len(self.numeric)], ops.dtype(x)) * ops.constant(self.scale, x)
+        if len(self.bend):
+            bent = values * ops.constant(self.bend, x)
+            slopes = slopes * ops.constant(self.bend, x) / ops.sqrt(bent * bent + 1)
+        return _where_usable(values, slopes, ops)
+
+    def _centred(self, x: Array, ops: Ops) -> Array:
+        return pick(x, self.numeric, ops) - ops.constant(self.centre, x)
+
+
+def pick(x: Array, columns: np.ndarray, ops: Ops) -> Array:
+    whole = len(columns) == x.shape[1] and (columns == np.arange(len(columns))).all()
+    return x if whole else ops.take(x, columns.astype(np.int32), axis=1)
+
+
+def _where_usable(values: Array, result: Array, ops: Ops) -> Array:
+    return ops.where(ops.less(ops.abs(values), ops.constant(_LARGEST, values)), result, ops.constant(0, values))
+
+
+def _join(parts: list[Array], ops: Ops) -> Array:
+    return ops.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
+
+
+def _asinh(values: Array, ops: Ops) -> Array:
+    # Spelt out, because ONNX Runtime has no float64 Asinh; and without `abs`, whose gradient at 0 would be wrong here.
+    sign = 1 - 2 * indicator(ops.less(values, 0), values, ops)
+    return sign * ops.log(sign * values + ops.sqrt(values * values + 1))
