@@ -18,7 +18,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.columns.cells import as_text
+from zoo.data.cells import as_text
 from zoo.data.dataset import load_dataset
 from zoo.data.files.writers import write_csv
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from zoo.data.dataset import load_dataset
-from zoo.data.files import bulk, delimited
+from zoo.data.files import delimited
 from zoo.errors import ZooError
 
 CLEAN = "size,city,y\n1.5,Zürich,10.25\n2.5,Bern,20.5\n,Bern,30\n4.25,Zürich,40\n"

@@ -20,7 +20,7 @@ _READING = (
     click.option("--sheet", help="A workbook's sheet, by name or by position from 1."),
     click.option("--delimiter", help="The character between cells, or 'tab' or 'space'."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option("--encoding", help="The text encoding, such as cp1250."),
+    click.option("--encoding", help="The text encoding if it is not Unicode, such as cp1252 or cp1250."),
     click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024."),
     click.option("--blank", multiple=True, metavar="TEXT", help="One more cell text that means a blank."),

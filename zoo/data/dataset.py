@@ -4,14 +4,15 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
-from zoo.data.columns.cells import CellReader
+from zoo.data.cells import cell_text, is_text
+from zoo.data.columns.evidence import repeats_target
 from zoo.data.columns.inputs import choose_inputs
-from zoo.data.columns.kinds import repeats_target
+from zoo.data.columns.reader import CellReader
 from zoo.data.columns.targets import (
     TaskRequest,
     lacks_target,
@@ -23,9 +24,9 @@ from zoo.data.columns.targets import (
 )
 from zoo.data.files.sources import Source, read_table
 from zoo.data.matrix import encode_table, name_columns, stack
-from zoo.data.options import DEFAULT_OPTIONS, ReadOptions
+from zoo.data.options import DEFAULT_OPTIONS, ReadOptions, Request
 from zoo.data.schema import BLANK_TEXTS, Habits, Label, Schema
-from zoo.data.table import Table, is_text
+from zoo.data.table import Table
 from zoo.errors import ZooError
 
 __all__ = ["Dataset", "Source", "load_dataset", "load_labelled"]
@@ -39,11 +40,13 @@ class Dataset:
     x: np.ndarray
     """float64 [n, len(schema.columns)]."""
     y: np.ndarray
-    """float64 [n, len(schema.targets)], or int64 [n] of indices into `schema.classes`."""
+    """float64 [n, len(schema.targets)], NaN where a row lacks one of several; or int64 [n] into `schema.classes`."""
     weights: np.ndarray | None = None
     notices: tuple[str, ...] = ()
     origin: str = "arrays"
     credit: str = ""
+    groupings: dict[str, np.ndarray] = field(default_factory=dict)
+    """The dropped columns and identifiers whose labels repeat: int64 [n] codes, and -1 for a blank."""
 
     def fingerprint(self) -> str:
         """A hash of the names and values, the same for every spelling of one table."""
@@ -59,7 +62,8 @@ class Dataset:
     def take(self, rows: np.ndarray | Sequence[int] | slice) -> "Dataset":
         """Those rows, under the same schema."""
         weights = None if self.weights is None else self.weights[rows]
-        return replace(self, x=self.x[rows], y=self.y[rows], weights=weights)
+        groupings = {name: codes[rows] for name, codes in self.groupings.items()}
+        return replace(self, x=self.x[rows], y=self.y[rows], weights=weights, groupings=groupings)
 
 
 def load_dataset(
@@ -73,7 +77,8 @@ def load_dataset(
     options: ReadOptions = DEFAULT_OPTIONS,
 ) -> Dataset:
     """Read a training table, and work out its schema. With `signal`, numeric inputs are one signal."""
-    table = read_table(source, options, expected=[str(name) for name in (*targets, *drop) if not str(name).isdecimal()])
+    expected = [str(name) for name in (*targets, *drop) if not str(name).isdecimal()]
+    table = read_table(source, Request(options, expected, whole=True))
     reader = CellReader(options)
     notices = list(table.notices)
     if not table.named and not table.typed and options.header is None:
@@ -86,6 +91,9 @@ def load_dataset(
     free = [at for at in present if at not in dropped and at != weight_at]
     target_at = _locate_targets(table, targets)
     if not target_at:
+        if table.needs_target:
+            names = table.names[table.num_inputs :] or table.names
+            raise ZooError(f"{table.origin} names no target. Choose one with --target: {', '.join(names[:30])}.")
         if table.shape or not free:
             raise ZooError(f"{table.origin} has no target. Give inputs and targets together, as in (X, y).")
         target_at = free[-1:]
@@ -95,20 +103,22 @@ def load_dataset(
 
     forced = {table.locate(name, "--categorical") for name in options.categorical}
     literal = target_at[0] >= table.num_inputs or target_at[0] in forced
-    table, weights = _weighted_rows(
-        reader, _labelled_rows(reader, table, target_at, task, literal, notices), weight_at, notices
-    )
+    table = _labelled_rows(reader, table, target_at, task, literal, notices)
+    table, weights = _weighted_rows(reader, table, weight_at, notices)
     if len(table) < 2:
         raise ZooError(f"{table.origin} has only 1 sample with a target. Training needs at least 2 rows.")
     settled = settle_task(reader, table, target_at, task)
     classes: tuple[Label, ...] = ()
     if settled == "regression":
         y = stack([read_values(reader, table, at) for at in target_at])
+        if (few := np.count_nonzero(~np.isnan(y), axis=0) < 2).any():
+            raise ZooError(f"The target {table.names[target_at[few.argmax()]]!r} has a value in fewer than 2 rows.")
     elif len(target_at) > 1:
         raise ZooError(f"A classifier has one target; got {len(target_at)}. Train a model for each.")
     else:
         classes, y = read_classes(reader, table, target_at[0], literal)
-    inputs = choose_inputs(reader, table, [at for at in free if at not in target_at and at < table.num_inputs], signal)
+    input_at = [at for at in free if at not in target_at and at < table.num_inputs]
+    inputs = choose_inputs(reader, table, input_at, y, signal)
 
     names = table.names
     habits = Habits(
@@ -120,6 +130,7 @@ def load_dataset(
         decimal=options.decimal or table.decimal or _agreed(reader.decimals.values()),
         date_order=options.date_order or _agreed(reader.date_orders.values()),
         blank=options.blank,
+        partial_rows=len(target_at) > 1,
     )
     left_out = {**dict.fromkeys(habits.dropped, "dropped"), **inputs.left_out}
     if habits.weight:
@@ -127,11 +138,12 @@ def load_dataset(
     schema = Schema(
         inputs.columns, tuple(names[at] for at in target_at), settled, classes, inputs.shape, left_out, habits
     )
-    origin, credit = table.origin, table.credit
+    origin, credit, groupings = table.origin, table.credit, _groupings(reader, table, schema)
     del table  # its text is larger than the matrix, and need not be held beside it
     pa.default_memory_pool().release_unused()
     x = stack(inputs.values)
-    return Dataset(schema, x, y, weights, (*notices, *inputs.notices, *_remarks(schema, x, y)), origin, credit)
+    notices += [*inputs.notices, *_remarks(schema, x, y)]
+    return Dataset(schema, x, y, weights, tuple(notices), origin, credit, groupings)
 
 
 def load_labelled(
@@ -144,7 +156,9 @@ def load_labelled(
 ) -> Dataset:
     """Read rows with targets under an existing schema. A class that the schema lacks is an error."""
     expected = [*(column.name for column in schema.columns), *(targets or schema.targets)]
-    table = name_columns(read_table(source, options, expected), schema, labelled=True)
+    verbatim = [column.name for column in schema.columns if column.categories]
+    verbatim += (targets or schema.targets) if any(isinstance(label, str) for label in schema.classes) else ()
+    table = name_columns(read_table(source, Request(options, expected, True, verbatim)), schema, labelled=True)
     reader = CellReader(options, schema.habits)
     notices = list(table.notices)
     target_at = _locate_targets(table, targets) or [
@@ -158,19 +172,31 @@ def load_labelled(
     if set(by_name) == set(target_at):
         target_at.sort(key=by_name.index)
     literal = any(label in BLANK_TEXTS for label in schema.classes)
-    table = _labelled_rows(reader, table, target_at, schema.task, literal, notices)
+    table = _labelled_rows(reader, table, target_at, schema.task, literal, notices, schema.habits.partial_rows)
     table, weights = _weighted_rows(reader, table, _locate_weights(table, weight), notices)
     if schema.task == "regression":
         y = stack([read_values(reader, table, at) for at in target_at])
     else:
         y = match_classes(reader, table, target_at[0], schema.classes)
-    return Dataset(schema, encode_table(reader, table, schema), y, weights, tuple(notices), table.origin, table.credit)
+    x, groupings = encode_table(reader, table, schema), _groupings(reader, table, schema)
+    return Dataset(schema, x, y, weights, tuple(notices), table.origin, table.credit, groupings)
+
+
+def _groupings(reader: CellReader, table: Table, schema: Schema) -> dict[str, np.ndarray]:
+    found = {}
+    for at, name in enumerate(table.names):
+        if schema.left_out.get(name) in ("dropped", "an identifier"):
+            texts, rows = reader.distinct(table.columns[at], BLANK_TEXTS)
+            codes = texts.dictionary_encode().indices.fill_null(-1).to_numpy()[rows].astype(np.int64)
+            if 0 < codes.max() < np.count_nonzero(codes >= 0) - 1:
+                found[name] = codes
+    return found
 
 
 def _locate_targets(table: Table, targets: Sequence[str]) -> list[int]:
     if targets:
         return list(dict.fromkeys(table.locate(name, "--target") for name in targets))
-    return list(range(table.num_inputs, table.num_inputs + table.num_targets))
+    return [] if table.needs_target else list(range(table.num_inputs, table.num_inputs + table.num_targets))
 
 
 def _locate_weights(table: Table, weight: str | None) -> int | None:
@@ -180,7 +206,13 @@ def _locate_weights(table: Table, weight: str | None) -> int | None:
 
 
 def _labelled_rows(
-    reader: CellReader, table: Table, target_at: list[int], task: TaskRequest, literal: bool, notices: list[str]
+    reader: CellReader,
+    table: Table,
+    target_at: list[int],
+    task: TaskRequest,
+    literal: bool,
+    notices: list[str],
+    partial: bool = True,
 ) -> Table:
     """The table without its unlabelled rows, nor a last row of totals. Both are added to `notices`."""
     if not len(table):
@@ -188,7 +220,8 @@ def _labelled_rows(
     if not table.typed and _ends_in_summary(table):
         notices.append(f"Skipped row {table.row_numbers[-1]}, which sums up the others.")
         table = table.filter(np.arange(len(table)) < len(table) - 1)
-    missing = np.any([lacks_target(reader, table, at, task, literal) for at in target_at], axis=0)
+    lacking = np.array([lacks_target(reader, table, at, task, literal) for at in target_at])
+    missing = lacking.all(axis=0) if partial else lacking.any(axis=0)
     if missing.all():
         names = ", ".join(repr(table.names[at]) for at in target_at)
         raise ZooError(f"No row of {table.origin} has a value for the target {names}. --target names another column.")
@@ -212,7 +245,7 @@ def _weighted_rows(
 
 def _ends_in_summary(table: Table) -> bool:
     for cells in table.columns[:3]:
-        if last := str(cells[-1].as_py() or "").strip():
+        if last := cell_text(cells[-1].as_py() or "").strip().removeprefix("nan"):
             return (
                 is_text(cells) and bool(_SUMMARY.fullmatch(last)) and cells.index(cells[-1]).as_py() == len(cells) - 1
             )

@@ -1,6 +1,5 @@
 """New rows as the numeric matrix of an existing schema."""
 
-import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from zoo.data.columns.cells import CellReader
+from zoo.data.columns.reader import CellReader
 from zoo.data.files.in_memory import from_memory
 from zoo.data.options import DEFAULT_OPTIONS, ReadOptions
 from zoo.data.schema import Schema
@@ -20,11 +19,12 @@ from zoo.errors import ZooError, suggest
 _BLOCK = 8192
 
 
-def encode(data: pd.DataFrame | np.ndarray, schema: Schema, options: ReadOptions = DEFAULT_OPTIONS) -> np.ndarray:
-    """float64 [n, len(schema.columns)]. A DataFrame's columns are matched by name, and an array's by position."""
+def encode(data: Any, schema: Schema, options: ReadOptions = DEFAULT_OPTIONS) -> np.ndarray:
+    """float64 [n, len(schema.columns)]. A frame's columns are matched by name, and an array's by position."""
     if not options.blank and (matrix := _already_numeric(data, schema)) is not None:
         return matrix
-    return encode_table(CellReader(options, schema.habits), name_columns(from_memory(data), schema), schema)
+    table = name_columns(from_memory(data), schema)
+    return encode_table(CellReader(options, schema.habits, finite=False), table, schema)
 
 
 def encode_table(reader: CellReader, table: Table, schema: Schema) -> np.ndarray:
@@ -51,7 +51,7 @@ def name_columns(table: Table, schema: Schema, labelled: bool = False) -> Table:
     if table.shape and schema.shape and _squeeze(table.shape) != _squeeze(schema.shape):
         raise ZooError(f"The model takes rows of shape {schema.shape}, but those of {table.origin} have {table.shape}.")
     inputs, habits, width = [column.name for column in schema.columns], schema.habits, table.num_inputs
-    shares_names = not set(map(fold, inputs)).isdisjoint(map(fold, table.names))
+    shares_names = inputs[0] in table.names or not set(map(fold, inputs)).isdisjoint(map(fold, table.names))
     numbered = table.names[:width] == list(map(str, range(width)))
     if table.named and (shares_names or (habits.named and not numbered)):
         return table
@@ -103,18 +103,16 @@ def _squeeze(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 def _already_numeric(data: Any, schema: Schema) -> np.ndarray | None:
     """The matrix, if `data` is just the model's inputs as numbers. Anything else takes the general path."""
-    if schema.habits.blank or any(column.kind != "number" for column in schema.columns):
+    if (names := schema.plain_names) is None:
         return None
+    if type(data) is dict and all(isinstance(data.get(name), float | int) for name in names):
+        return np.array([[data[name] for name in names]], np.float64)
     if isinstance(data, pd.DataFrame):
-        names = [column.name for column in schema.columns]
-        given = data.columns.tolist()
-        if given != names:
+        if (given := data.columns.tolist()) != names:
             if not data.columns.is_unique or not set(names) <= set(given):
                 return None
-            data = data[names]
+            data = data.take(list(map(data.columns.get_loc, names)), axis=1)
         data = data.to_numpy()
-    if type(data) is not np.ndarray or data.dtype.kind not in "fiub":
-        return None
-    if data.shape[1:] not in ((len(schema.columns),), schema.shape) or np.isinf(data).any():
-        return None
-    return np.ascontiguousarray(data.reshape(len(data), math.prod(data.shape[1:])), np.float64)
+    if type(data) is np.ndarray and data.dtype.kind in "fiub" and data.shape[1:] in ((len(names),), schema.shape):
+        return np.ascontiguousarray(data.reshape(len(data), len(names)), np.float64)
+    return None

@@ -1,6 +1,7 @@
 """The answers a user can give where a file leaves its reading open. Imports nothing heavy."""
 
 import codecs
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from zoo.errors import ZooError
@@ -57,3 +58,16 @@ class ReadOptions:
 
 
 DEFAULT_OPTIONS = ReadOptions()
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a file's reader is told beside the user's options."""
+
+    options: ReadOptions
+    expected: Sequence[str] = ()
+    """Names that help to find a header."""
+    whole: bool = False
+    """True to train or score, when all rows are held at once. In prediction, they stream and none may be lost."""
+    verbatim: Sequence[str] = ()
+    """Columns whose text matters even where it is a number."""

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from zoo.data.columns.cells import CellReader
-from zoo.data.files.in_memory import from_values
+from zoo.data.cells import from_values
+from zoo.data.columns.reader import CellReader
 from zoo.data.files.sources import Source, read_chunks, source_file
 from zoo.data.files.writers import write_csv, write_parquet, write_workbook
 from zoo.data.matrix import encode, encode_table, name_columns
-from zoo.data.options import DEFAULT_OPTIONS, ReadOptions
+from zoo.data.options import DEFAULT_OPTIONS, ReadOptions, Request
 from zoo.data.schema import Schema
 from zoo.data.table import Table, fold
 from zoo.errors import ZooError
@@ -25,10 +25,14 @@ _CHUNK_CELLS = 1 << 20
 
 
 def read_inputs(source: Source, schema: Schema, options: ReadOptions = DEFAULT_OPTIONS) -> tuple[np.ndarray, pd.Index]:
-    """The numeric matrix of any source, and an index for its rows: a DataFrame's own, or else 0, 1, 2..."""
+    """The numeric matrix of any source, and an index for its rows: a DataFrame's own, or else 0, 1, 2...
+
+    An infinite cell stays infinite, so that the model can flag its row and answer for the others.
+    """
     data = source[0] if isinstance(source, tuple) and source else source
     if isinstance(data, str | Path):
-        matrix = np.concatenate([matrix for _, matrix in _encoded_chunks(data, schema, options)])
+        reader = CellReader(options, schema.habits, finite=False)
+        matrix = np.concatenate([matrix for _, matrix in _encoded_chunks(data, schema, reader)])
     else:
         matrix = encode(data, schema, options)
     return matrix, data.index if isinstance(data, pd.DataFrame) else pd.RangeIndex(len(matrix))
@@ -47,7 +51,7 @@ def write_predictions(
     The ending of `out` gives the format; None writes CSV to standard output. `notify` hears of rows that were no
     part of the table, and of columns that had to be renamed.
     """
-    count = 0
+    count, reader = 0, CellReader(options, schema.habits, finite=False)
     measured = {fold(column.name) for column in schema.columns if column.kind == "number"}
     measured |= set(map(fold, schema.targets if schema.task == "regression" else ()))
     numeric: set[str] = set()
@@ -55,14 +59,16 @@ def write_predictions(
 
     def chunks() -> Iterator[pa.Table]:
         nonlocal count
-        for table, matrix in _encoded_chunks(source, schema, options, notify_once):
+        for table, matrix in _encoded_chunks(source, schema, reader, notify_once):
             added = predict(matrix)
             header, renamed = _headings(
                 table, [str(name) for name in added.columns], unique=suffix in (".parquet", ".pq")
             )
             for notice in renamed:
                 notify_once(notice)
-            numeric.update(heading for heading in header if not table.typed and fold(heading) in measured)
+            if not table.typed and suffix == ".xlsx":  # beside decimal commas, 1.234 is no plain number
+                plain = (name for at, name in enumerate(header) if reader.decimals.get(at, table.decimal) != ",")
+                numeric.update(name for name in plain if fold(name) in measured)
             count += len(table)
             yield pa.Table.from_arrays([*table.columns, *(from_values(values) for _, values in added.items())], header)
 
@@ -88,12 +94,11 @@ def write_predictions(
 
 
 def _encoded_chunks(
-    source: Source, schema: Schema, options: ReadOptions, notify: Callable[[str], object] = lambda notice: None
+    source: Source, schema: Schema, reader: CellReader, notify: Callable[[str], object] = lambda notice: None
 ) -> Iterator[tuple[Table, np.ndarray]]:
     """At least one chunk. It may be empty."""
-    reader = CellReader(options, schema.habits)
     header = None
-    for table in read_chunks(source, options, [column.name for column in schema.columns]):
+    for table in read_chunks(source, Request(reader.options, [column.name for column in schema.columns])):
         is_first = header is None
         if is_first and not table.named and not table.typed:
             notify("Found no header, so the columns are matched by position.")
@@ -102,9 +107,8 @@ def _encoded_chunks(
         header = header or name_columns(table, schema).header
         step = max(1000, _CHUNK_CELLS // len(header))
         for start in range(0, max(len(table), is_first), step):
-            rows = slice(start, start + step)
-            part = replace(table, columns=[cells[rows] for cells in table.columns], row_numbers=table.row_numbers[rows])
-            named = replace(part, header=header)
+            part = table.slice(start, start + step)
+            named = part if header is part.header else replace(part, header=header)
             yield part if part.named else named, encode_table(reader, named, schema)
 
 

@@ -1,6 +1,7 @@
 """What a model knows about its columns. It owns the vocabularies, and imports nothing heavy."""
 
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 Kind = Literal["number", "boolean", "date", "category"]
@@ -33,7 +34,8 @@ class Column:
 class Habits:
     """How the training table was written, which settles what a later table leaves open.
 
-    `names` are all its columns in order, and `named` is false if we had to make them up.
+    `names` are all its columns in order, and `named` is false if we had to make them up. `partial_rows` is false in
+    the schemas of models whose training skipped every row that lacked one of several targets.
     """
 
     names: tuple[str, ...] = ()
@@ -44,6 +46,7 @@ class Habits:
     decimal: str | None = None
     date_order: str | None = None
     blank: tuple[str, ...] = ()
+    partial_rows: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,12 @@ class Schema:
     shape: tuple[int, ...] | None = None
     left_out: dict[str, str] = field(default_factory=dict)
     habits: Habits = Habits()
+
+    @cached_property
+    def plain_names(self) -> list[str] | None:
+        """The inputs' names if all are numbers with no marker for a blank, so that floats need no reading."""
+        plain = not self.habits.blank and all(column.kind == "number" for column in self.columns)
+        return [column.name for column in self.columns] if plain else None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -4,16 +4,14 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from zoo.data.cells import Cells, as_text, cell_text, is_empty, is_text
 from zoo.data.limits import MAX_COLUMNS
 from zoo.errors import ZooError, suggest
-
-Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 @dataclass(frozen=True)
@@ -30,19 +28,21 @@ class Table:
     """False for text files and sheets, where the text `1` is a number."""
     delimiter: str | None = None
     decimal: str | None = None
-    """The decimal mark of the columns that were parsed while reading, if any were."""
+    """The decimal mark of the first rows of a text file, if they agree on one."""
+    notices: tuple[str, ...] = ()
     shape: tuple[int, ...] | None = None
     """The shape of one row's inputs, if they came as a signal or an image."""
     num_targets: int = 0
     """How many of the last columns, before any weights, came separately as targets."""
     has_weights: bool = False
+    needs_target: bool = False
+    """Whether the order of the columns means nothing, so that the user must name the target."""
     categorical: frozenset[int] = frozenset()
     """The positions of columns whose own type says that they hold categories."""
-    notices: tuple[str, ...] = ()
     credit: str = ""
 
     def __post_init__(self) -> None:
-        require_width(len(self.header) - self.num_targets - self.has_weights, self.origin)
+        require_width(self.num_inputs, self.origin)
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -97,10 +97,15 @@ class Table:
         mask = pa.array(keep)
         return replace(self, columns=[cells.filter(mask) for cells in self.columns], row_numbers=self.row_numbers[keep])
 
+    def slice(self, start: int, stop: int) -> "Table":
+        if start == 0 and stop >= len(self):
+            return self
+        return replace(self, columns=[c[start:stop] for c in self.columns], row_numbers=self.row_numbers[start:stop])
+
     def bad_cell(self, position: int, wrong: np.ndarray, complaint: str) -> ZooError:
         """An error that names the first of the cells marked in `wrong`."""
         row = int(wrong.argmax())
-        value = str(self.columns[position][row].as_py())[:60]
+        value = cell_text(self.columns[position][row].as_py())[:60]
         more = f" (the first of {wrong.sum():,} such cells)" if wrong.sum() > 1 else ""
         return ZooError(
             f"{self.origin}, row {self.row_numbers[row]}, column {self.names[position]!r}: {value!r}{more} {complaint}"
@@ -108,11 +113,18 @@ class Table:
 
 
 def concatenate(chunks: Sequence[Table]) -> Table:
-    columns = [
-        pa.chunked_array([part for cells in parts for part in getattr(cells, "chunks", [cells])], parts[0].type)
-        for parts in zip(*(chunk.columns for chunk in chunks), strict=True)
-    ]
-    return replace(chunks[-1], columns=columns, row_numbers=np.concatenate([chunk.row_numbers for chunk in chunks]))
+    """A column that is text in any chunk becomes text in all, so that its kind does not depend on where they end."""
+    last, filled = chunks[-1], [chunk for chunk in chunks if len(chunk)] or chunks[-1:]
+    if len(filled) == 1:
+        return replace(filled[0], notices=last.notices)
+
+    def join(parts: Sequence[Cells]) -> Cells:
+        if len({cells.type for cells in parts}) > 1:
+            parts = [c if is_text(c) else pc.replace_substring(as_text(c), ".", last.decimal or ".") for c in parts]
+        return pa.chunked_array([part for cells in parts for part in getattr(cells, "chunks", [cells])], parts[0].type)
+
+    columns = [join(parts) for parts in zip(*(chunk.columns for chunk in filled), strict=True)]
+    return replace(last, columns=columns, row_numbers=np.concatenate([chunk.row_numbers for chunk in filled]))
 
 
 def require_width(width: int, origin: str) -> None:
@@ -127,19 +139,4 @@ def tidy(name: str) -> str:
 
 def fold(name: str) -> str:
     """What two spellings of a heading have in common."""
-    return tidy(name.replace("_", " ").replace("’", "'")).casefold().removeprefix("# ")
-
-
-def is_text(cells: Cells) -> bool:
-    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
-
-
-def is_empty(cells: Cells) -> np.ndarray:
-    if is_text(cells):
-        return flags(pc.fill_null(pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)), True))
-    return flags(pc.is_null(cells, nan_is_null=True))
-
-
-def flags(cells: Cells) -> np.ndarray:
-    """Booleans as a NumPy array, in which a null is false."""
-    return pc.fill_null(cells, False).to_numpy(zero_copy_only=False)
+    return tidy(name.replace("_", " ").replace("’", "'")).casefold().removeprefix("# ").strip("'")

@@ -1,4 +1,4 @@
-"""Dates as people write them, as Unix seconds. A time without a zone is taken as UTC."""
+"""Dates as Unix seconds, in UTC unless they have a zone. Clock times and durations as seconds."""
 
 import warnings
 
@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.table import Cells, flags
+from zoo.data.cells import Cells, as_floats, matches
 
 _TIME = r"(?:,?[T ]+\d\d?:\d\d.*)?"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}\.?"
@@ -18,19 +18,47 @@ _YEAR_LAST = rf"^(?P<first>\d\d?)[-/](?P<second>\d\d?)[-/](?P<year>\d{{4}}|\d\d)
 _DOTTED = rf"^(?:(\d\d?)\. ?(\d\d?)\. ?(\d{{4}})|(\d\d)\.(\d\d)\.(\d\d))({_TIME})$"
 _WORDED = rf"^(?:[A-Z][a-z]+,? )?(?:{_DAY}[- /]?{_MONTH}|{_MONTH} {_DAY}),?[- /]?(?:\d{{4}}|\d\d){_TIME}$"
 _WHOLE_MONTH = rf"^(?:(?:19|20)\d\d-(?:0[1-9]|1[0-2])|{_MONTH}[- ]\d{{4}})$"
+# The apostrophe is the one that our CSV output puts before a minus.
+_CLOCK = (
+    r"(?i)^'?(?:(?P<days>-?\d+) days?(?:,? |$))?(?:(?P<sign>[+-]?)"
+    r"(?:(?P<hours>\d+):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:[.,]\d+)?))?(?:\pZ?(?P<half>[ap])\.?m\.?)?"
+    r"|(?P<lap_minutes>\d+):(?P<lap_seconds>[0-5]\d[.,]\d+)))?$"
+)
+_ISO_DURATION = r"^-?P(\d+D|(\d+D)?T(\d+(\.\d+)?[HMS])+)$"
+_PARTS = {"hours": 3600, "minutes": 60, "seconds": 1, "lap_minutes": 60, "lap_seconds": 1}
+
+
+def is_duration(texts: Cells) -> np.ndarray:
+    """Which trimmed texts are like 8:30, 8:30:15 PM, 1:23.45, 2 days 08:30:00 or PT8H30M."""
+    return matches(texts, f"{_ISO_DURATION}|{_CLOCK}") & matches(texts, r"\d")
+
+
+def parse_durations(texts: Cells) -> np.ndarray:
+    """Seconds, and NaN for each text that is no duration. Two parts are hours and minutes, unless with decimals."""
+    found = pc.extract_regex(pc.replace_substring_regex(texts, r"(\d),(\d)", r"\1.\2"), _CLOCK)
+
+    def part(name: str) -> np.ndarray:
+        digits = pc.struct_field(found, name)
+        return as_floats(pc.if_else(pc.equal(digits, ""), "0", digits))
+
+    seconds = np.sum([part(name) * size for name, size in _PARTS.items()], axis=0)
+    morning, evening = (matches(pc.struct_field(found, "half"), half) for half in ("[aA]", "[pP]"))
+    seconds = np.where(morning | evening, seconds % 43_200 + 43_200 * evening, seconds)
+    seconds = 86_400 * part("days") + np.where(matches(pc.struct_field(found, "sign"), "-"), -seconds, seconds)
+    if (iso := matches(texts, _ISO_DURATION)).any():
+        seconds[iso] = pd.to_timedelta(texts.filter(pa.array(iso)).to_pylist(), errors="coerce").total_seconds()
+    return np.where(is_duration(texts), seconds, np.nan)
 
 
 def is_date(texts: Cells) -> np.ndarray:
     """Which trimmed texts have the form of a date."""
-    return flags(pc.match_substring_regex(texts, "|".join([_YEAR_FIRST, _YEAR_LAST, _DOTTED, _WORDED, _WHOLE_MONTH])))
+    return matches(texts, "|".join([_YEAR_FIRST, _YEAR_LAST, _DOTTED, _WORDED, _WHOLE_MONTH]))
 
 
 def order_evidence(texts: Cells) -> tuple[int, int, np.ndarray]:
     """How many cells need the day first, how many the month first, and which, like 01/02/2024, could have either."""
     parts = pc.extract_regex(texts, _YEAR_LAST)
-    first, second = (
-        pc.struct_field(parts, name).cast(pa.float64()).to_numpy(zero_copy_only=False) for name in ("first", "second")
-    )
+    first, second = (as_floats(pc.struct_field(parts, name)) for name in ("first", "second"))
     either = (first <= 12) & (second <= 12) & (first != second)
     return int(((first > 12) & (second <= 12)).sum()), int(((second > 12) & (first <= 12)).sum()), either
 
@@ -45,7 +73,7 @@ def parse_dates(texts: Cells, order: str) -> np.ndarray:
     spelled = iso.to_pandas()
     seconds = _seconds(spelled, "ISO8601")
     # The general parser is slow, and would swap an impossible month with the day: it gets only what is left.
-    rest = np.isnan(seconds) & ~flags(pc.match_substring_regex(iso, r"^\d{4}-(1[3-9]|[2-9]\d)-"))
+    rest = np.isnan(seconds) & ~matches(iso, r"^\d{4}-(1[3-9]|[2-9]\d)-")
     seconds[rest] = _seconds(spelled[rest], "mixed")
     return seconds
 

@@ -6,14 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from zoo.data.columns.cells import CellReader
-from zoo.data.columns.kinds import count_categories, infer_kind, is_numeric_identifier, text_to_leave_out
+from zoo.data.columns.evidence import counts_rows, says_nothing, seldom_repeats, text_to_leave_out
+from zoo.data.columns.kinds import count_categories, infer_kind
+from zoo.data.columns.reader import CellReader
 from zoo.data.limits import MAX_CATEGORIES
 from zoo.data.schema import BLANK_TEXTS, Column, Kind
 from zoo.data.table import Table
 from zoo.errors import ZooError
 
 _REMEDY = ". If the column holds categories, use --categorical; --drop leaves it out"
+_MOST_IDENTIFIERS = 3
+"""More columns than this of whole numbers that never repeat are measurements."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class _Candidate:
         return self.column.low < self.column.high or 0 < self.column.blanks < len(self.values)
 
 
-def choose_inputs(reader: CellReader, table: Table, positions: Sequence[int], signal: bool) -> Inputs:
+def choose_inputs(reader: CellReader, table: Table, positions: Sequence[int], y: np.ndarray, signal: bool) -> Inputs:
     """Read the columns at `positions`, and leave out identifiers, free text and constants."""
     forced = {table.locate(name, "--categorical") for name in reader.options.categorical}
     kept = forced | {table.locate(name, "--keep") for name in reader.options.keep}
@@ -60,7 +63,10 @@ def choose_inputs(reader: CellReader, table: Table, positions: Sequence[int], si
         found = [_Candidate(table.names[at], "number", reader.numbers(table, at)) for at in positions]
         return Inputs(tuple(c.column for c in found), [c.values for c in found], table.shape, {}, [])
 
-    found = [_read(reader, table, at, at in forced, at in kept, signal) for at in positions]
+    by_position = {at: _read(reader, table, at, at in forced, at in kept) for at in positions}
+    found = list(by_position.values())
+    if not table.num_targets:  # whoever passes X apart from y has chosen its columns
+        _mark_identifiers(table, by_position, kept | reader.spans, y, signal)
     if not any(c.varies and not c.label for c in found):
         for candidate in found:  # a count from 1 to n that stands alone is the variable under study
             candidate.label = candidate.label if candidate.kind == "category" else None
@@ -88,17 +94,34 @@ def choose_inputs(reader: CellReader, table: Table, positions: Sequence[int], si
     return Inputs(tuple(c.column for c in inputs), [c.values for c in inputs], shape, left_out, notices)
 
 
-def _read(reader: CellReader, table: Table, position: int, forced: bool, kept: bool, signal: bool) -> _Candidate:
+def _mark_identifiers(table: Table, found: dict[int, _Candidate], kept: set[int], y: np.ndarray, signal: bool) -> None:
+    """Label the whole numbers that count the rows, or never repeat and say nothing. In a signal, only the first may."""
+    numbers = {at: c.values for at, c in found.items() if c.kind != "category"}
+    suspects = [at for at in numbers if found[at].kind == "number" and at not in kept and seldom_repeats(numbers[at])]
+    is_class = y.ndim == 1
+    for at in suspects:
+        if signal and at != min(numbers):
+            break
+        others = [values for position, values in numbers.items() if position != at]
+        is_index = at == 0 and table.named and not table.header[0].strip()  # as pandas and R write theirs
+        idle = len(suspects) <= _MOST_IDENTIFIERS and says_nothing(numbers[at], y, is_class, others)
+        if is_index or idle or counts_rows(numbers[at], y, is_class):
+            found[at].label = "an identifier"
+
+
+def _read(reader: CellReader, table: Table, position: int, forced: bool, kept: bool) -> _Candidate:
     name = table.names[position]
     table.find(name)  # a doubled name could not be matched at prediction
-    kind = "category" if forced or position in table.categorical else infer_kind(reader, table, position)
+    kind = "category" if forced else infer_kind(reader, table, position)
+    if position in table.categorical and kind != "date":
+        kind, kept = "category", True
     if kind == "category":
         # Where the source has a blank of its own, as a DataFrame has, a text such as NA beside it is meant as text.
         literal = forced or (table.typed and table.columns[position].null_count > 0)
         counts = count_categories(reader, table, position, [""] if literal else BLANK_TEXTS)
         if not counts:
             return _Candidate(name, "number", np.full(len(table), np.nan))
-        if not kept and (label := text_to_leave_out(name, counts)):
+        if not kept and (label := text_to_leave_out(counts)):
             return _Candidate(name, kind, np.zeros(1), label=label)
         categories = tuple(sorted(counts, key=lambda text: (-counts[text], text))[:MAX_CATEGORIES])
         values = reader.categories(table, position, categories)
@@ -107,11 +130,4 @@ def _read(reader: CellReader, table: Table, position: int, forced: bool, kept: b
         return _Candidate(name, kind, reader.booleans(table, position))
     if kind == "date":
         return _Candidate(name, kind, reader.dates(table, position, _REMEDY))
-    values = reader.numbers(table, position, _REMEDY)
-    heading = table.header[position]
-    # Whoever passes X apart from y has chosen its columns.
-    may_label = not kept and not table.num_targets
-    first = all(table.is_padding(at) for at in range(position))
-    by_name_only = signal and (bool(heading.strip()) or not table.named)
-    is_label = may_label and is_numeric_identifier(heading, values, first, by_name_only)
-    return _Candidate(name, kind, values, label="an identifier" if is_label else None)
+    return _Candidate(name, kind, reader.numbers(table, position, _REMEDY))

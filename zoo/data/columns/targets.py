@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.columns.cells import NUMBER_BLANKS, CellReader, as_text, canonical, is_numeric
+from zoo.data.cells import as_text, flags, is_empty, is_numeric, is_text, matches
 from zoo.data.columns.kinds import count_categories, infer_kind
 from zoo.data.columns.numbers import is_number, parse_plain
+from zoo.data.columns.reader import NUMBER_BLANKS, CellReader, canonical
 from zoo.data.limits import MAX_CLASSES
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Label, Task
-from zoo.data.table import Table, flags, is_empty, is_text
+from zoo.data.table import Table
 from zoo.errors import ZooError
 
 TaskRequest = Literal["regression", "classification", "classification-unless-fractional"]
@@ -48,14 +49,15 @@ def settle_task(reader: CellReader, table: Table, positions: Sequence[int], task
 
 
 def read_values(reader: CellReader, table: Table, position: int) -> np.ndarray:
-    """A regression target."""
+    """A regression target, with NaN for a blank."""
     kind = infer_kind(reader, table, position, codes=False)
     if kind == "boolean":
         return reader.booleans(table, position)
-    if kind == "number":
+    if kind == "number" or not len(reader.texts(table.columns[position]).drop_null()):
         return reader.numbers(table, position)
     complaint = "is not a number. Name a numeric column with --target, or train a classifier."
-    raise table.bad_cell(position, ~is_number(reader.texts(table.columns[position])), complaint)
+    texts = reader.texts(table.columns[position])
+    raise table.bad_cell(position, ~is_number(texts) & ~is_empty(texts), complaint)
 
 
 def read_classes(
@@ -79,7 +81,7 @@ def read_classes(
         classes = found.astype(bool).tolist()
     else:
         texts, rows = reader.distinct(cells, [""])
-        if not literal and (errors := flags(pc.match_substring_regex(texts, "^#[A-Z/0]+[!?]$"))).any():
+        if not literal and (errors := matches(texts, "^#[A-Z/0]+[!?]$")).any():
             raise table.bad_cell(position, errors[rows], f"is a spreadsheet error. Correct it{_AS_TEXT}.")
         if position >= table.num_inputs and is_text(cells):  # predictions must equal the labels as they were given
             classes = sorted(pc.unique(cells).to_pylist())

@@ -1,15 +1,19 @@
 """Parquet and NumPy files, whose columns have types already."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from zoo.data.files.in_memory import from_memory, plain
+from zoo.data.files.in_memory import from_memory
 from zoo.data.table import Table
 from zoo.errors import ZooError
 from zoo.system.memory import require_memory
@@ -20,27 +24,40 @@ _WEIGHT_KEYS = ("weights", "sample_weight")
 
 
 def read_parquet(path: Path, origin: str, whole: bool) -> Iterator[Table]:
+    """A file, or a folder of parts. Subfolders such as `year=2024` give columns, which come first."""
     from pyarrow import parquet
 
-    with parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
-        schema = file.schema_arrow
-        if whole:
-            require_memory(24 * file.metadata.num_rows * len(schema), f"Reading {origin}", "Use fewer rows or columns.")
-        # pandas stores its index last. In front, it is not taken for the target.
-        index = [name for name in (schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)]
-        order = sorted(range(len(schema)), key=lambda at: schema.names[at] not in index)
-        order = [at for at in order if not schema.names[at].startswith("__index_level_")]
-        header = [schema.names[at] for at in order]
-        declared = {
-            c["name"] for c in (schema.pandas_metadata or {}).get("columns", []) if c["pandas_type"] == "categorical"
-        }
-        categorical = frozenset(at for at, name in enumerate(header) if name in declared)
-        batches = file.iter_batches(max(1000, 2**20 // max(1, len(schema))))
-        done = 0
-        for batch in batches if file.metadata.num_rows else [pa.RecordBatch.from_pylist([], schema)]:
-            numbers = np.arange(done, done + len(batch)) + 1
-            yield Table(origin, header, [plain(batch[at]) for at in order], numbers, categorical=categorical)
-            done += len(batch)
+    # In Arrow's usual nanoseconds, an old file's date beyond 2262 would wrap.
+    open_part = partial(parquet.ParquetFile, pre_buffer=False, buffer_size=1 << 20, coerce_int96_timestamp_unit="us")
+    parts, schemas, rows = _parts(path, origin) if path.is_dir() else [path], [], 0
+    for part in parts:
+        with open_part(part) as file:
+            schemas.append(file.schema_arrow)
+            rows += file.metadata.num_rows
+        if set(schemas[-1].names) != set(schemas[0].names):
+            raise ZooError(f"{part} has other columns than {parts[0]}. The parts of one table must have the same.")
+    schema = pa.unify_schemas(schemas, promote_options="permissive") if len(parts) > 1 else schemas[0]
+    if whole:
+        require_memory(24 * rows * len(schema), f"Reading {origin}", "Use fewer rows or columns.")
+    done = 0
+    for part in parts:
+        keys = re.findall(r"([^/=]+)=([^/]*)/", unquote(part.relative_to(path).as_posix()))
+        with open_part(part) as file:
+            for batch in file.iter_batches(max(1000, 2**20 // max(1, len(schema)))) if rows else [schema.empty_table()]:
+                frame = pa.table(batch.select(schema.names).cast(schema) if len(parts) > 1 else batch)
+                for name, value in reversed([key for key in keys if key[0] not in schema.names]):
+                    frame = frame.add_column(
+                        0, name, pa.repeat(value.replace("__HIVE_DEFAULT_PARTITION__", ""), len(frame))
+                    )
+                yield replace(from_memory(frame, origin), row_numbers=np.arange(done, done := done + len(frame)) + 1)
+
+
+def _parts(folder: Path, origin: str) -> list[Path]:
+    """In the order of their numbers. Writers keep their own records in files that begin with `_` or a dot."""
+    files = [path for path in folder.rglob("*") if path.suffix.lower() in (".parquet", ".pq") and path.is_file()]
+    if not (parts := [path for path in files if all(name[0] not in "._" for name in path.relative_to(folder).parts)]):
+        raise ZooError(f"{origin} is a folder with no .parquet files. Name a file of data.")
+    return sorted(parts, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
 
 
 def read_numpy(path: Path, origin: str) -> Table:

@@ -1,78 +1,245 @@
-"""CSV, TSV and whitespace tables, read in chunks with every cell kept as the text it is."""
+"""CSV, TSV and whitespace tables, streamed in blocks. Arrow splits a regular block, and `csv` any other."""
 
 import csv
-import io
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import chain, islice
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
-from zoo.data.files.bulk import read_in_bulk
-from zoo.data.files.dialect import Dialect, detect_encoding, open_text, sniff_dialect
-from zoo.data.files.header import SAMPLE_ROWS, find_layout, is_note, notes_notice, without_empty_rows
-from zoo.data.options import WHITESPACE, ReadOptions
-from zoo.data.table import Cells, Table, fold
+from zoo.data.cells import Cells, is_text, matches
+from zoo.data.columns.numbers import decimal_evidence, has_leading_zeros, parse_plain
+from zoo.data.files.dialect import Dialect, sniff_dialect
+from zoo.data.files.layout import NOTE, SAMPLE_ROWS, Layout, blank_rows, find_layout, notes_notice, table_rows
+from zoo.data.files.text import read_blocks
+from zoo.data.options import WHITESPACE, Request
+from zoo.data.schema import BLANK_TEXTS
+from zoo.data.table import Table, fold
 from zoo.errors import ZooError
-from zoo.system.memory import require_memory
 
-_BLOCK = 1 << 22
-"""Characters in a chunk."""
+_BLOCK = 1 << 21
+"""Bytes in a block, unless its rows are so long that it would hold only a few."""
 
+Parsed = tuple[bytes, Table | None]
 Row = tuple[int, list[str]]
 
 
-def read_delimited(
-    path: Path, origin: str, options: ReadOptions, expected: Sequence[str], whole: bool
-) -> Iterator[Table]:
-    encoding = options.encoding or detect_encoding(path, origin)
-    size, names = path.stat().st_size, list(map(fold, expected))
+def read_delimited(path: Path, origin: str, request: Request) -> Iterator[Table]:
+    options, lines = request.options, list[str]()
+    for block in read_blocks(path, origin, options.encoding, 1 << 17):
+        if len(lines := (lines + _lines(block))[:SAMPLE_ROWS]) >= 20:
+            break
+    # A lone column has no delimiter to find, and its cells may hold commas and spaces.
+    lone = not request.whole and [fold(line.strip().strip('"')) for line in lines[:1]] == [*map(fold, request.expected)]
+    dialect = sniff_dialect(lines, options.delimiter or ("\t" if lone and "," not in lines[0] else None))
     try:
-        with open_text(path, encoding) as file:
-            lines = [*islice(file, 20), *file.readlines(1 << 17)][:SAMPLE_ROWS]
-        # A lone column has no delimiter to find, and its cells may hold commas and spaces.
-        lone = not whole and [fold(line.strip().strip('"')) for line in lines[:1]] == names
-        dialect = sniff_dialect(lines, options.delimiter or ("\t" if lone and "," not in lines[0] else None))
-        layout = find_layout(_with_row_names(list(dialect.split(lines)), dialect), origin, options, expected)
-        if whole:
-            cells = len(layout.header) * len(lines) * size / sum(map(len, lines))
-            require_memory(size + 20 * cells, f"Reading {origin}", "Use fewer rows or columns.")
-        nothing = [pa.array([], pa.string())] * len(layout.header)
-        frame = Table(origin, layout.header, nothing, np.arange(0), False, dialect.delimiter, notices=layout.notices)
-        chunks = _chunks(path, encoding, dialect, frame, layout.start, options)
-        head = next(chunks)
-        if whole and size > _BLOCK:
-            labels = {len(layout.header) - 1, *(at for at, name in enumerate(head.names) if fold(name) in names)}
-            if (table := read_in_bulk(path, head, encoding, dialect, options, labels)) is not None:
-                yield table
-                return
-        yield head
-        yield from chunks
-    except UnicodeError as error:
-        raise ZooError(f"{origin} is not all {encoding} text. Name its encoding with --encoding.") from error
+        layout = find_layout(_with_row_names(list(dialect.split(lines)), dialect), origin, request)
     except csv.Error as error:
-        raise ZooError(f"Cannot read {origin} as a table: {error}.") from error
+        raise ZooError(f"Cannot read {origin} as a table: {error}. Check its quotes and --encoding.") from error
+    above = dialect.split(lines)
+    deque(islice(above, layout.start), 0)
+    skip = len("".join(lines[: above.line_num]).encode())
+    parser = _Parser.of(layout, dialect, origin, request)
+    blocks = read_blocks(path, origin, options.encoding, max(_BLOCK, 2048 * len(layout.header)))
+    chunks = parser.chunks(_ahead(parser.regular, _after(skip, blocks)))
+    yield from map(parser.with_numbers, table_rows(chunks, layout, request))
 
 
-def _chunks(
-    path: Path, encoding: str, dialect: Dialect, frame: Table, done: int, options: ReadOptions
-) -> Iterator[Table]:
-    """At least one chunk, from the rows after the first `done`."""
-    with open_text(path, encoding) as file:
-        for _ in islice(dialect.split(file), done):
-            pass
-        size = _BLOCK // 8  # the first chunk may serve only as a sample
-        while text := file.read(size) + file.readline():
-            if (columns := _even_columns(text, dialect, len(frame.header))) is None:
-                break
-            numbers = np.arange(done, done := done + len(columns[0])) + 1
-            yield without_empty_rows(replace(frame, columns=columns, row_numbers=numbers))
-            size = _BLOCK
-        rest = chain(io.StringIO(text, newline=""), file)
-        yield from _uneven_chunks(frame, _numbered_rows(rest, dialect, frame.origin, done), options)
+@dataclass(frozen=True)
+class _Parser:
+    """Where all rows are held, the columns that begin as `fractional` or `whole` numbers are kept as floats.
+
+    That only saves time and memory: a block with any other cell keeps its text, and then so does the column.
+    """
+
+    frame: Table
+    """The table without its rows."""
+    layout: Layout
+    dialect: Dialect
+    request: Request
+    fractional: frozenset[int] = frozenset()
+    whole: frozenset[int] = frozenset()
+
+    @classmethod
+    def of(cls, layout: Layout, dialect: Dialect, origin: str, request: Request) -> "_Parser":
+        texts = pa.array(layout.sample[:50].ravel(), pa.string())
+        points, commas, _ = decimal_evidence(texts[:20_000])
+        decimal = request.options.decimal or (None if bool(points) == bool(commas) else "." if points else ",")
+        nothing = [pa.array([], pa.string())] * len(layout.header)
+        frame = Table(origin, layout.header, nothing, np.arange(0), False, dialect.delimiter, decimal, layout.notices)
+        verbatim = [frame.find(name) for name in (*request.options.categorical, *request.verbatim)]
+        if not request.whole or None in verbatim:
+            return cls(frame, layout, dialect, request)
+        blank = pc.is_in(texts, pa.array(BLANK_TEXTS)).to_numpy(zero_copy_only=False)
+
+        def columns(every: str, some: str) -> frozenset[int]:
+            fits, shows = (m.reshape(-1, len(nothing)) for m in (matches(texts, every) | blank, matches(texts, some)))
+            return frozenset(np.flatnonzero(fits.all(axis=0) & shows.any(axis=0)).tolist()).difference(verbatim)
+
+        mark = f"[{decimal or '.'}]"
+        fractional = columns(rf"^-?\d*{mark}?\d+([eE][+-]?\d+)?$", rf"{mark}(\d\d?$|\d{{4}})|^-?0{mark}")
+        return cls(frame, layout, dialect, request, fractional if decimal else frozenset(), columns(r"^-?\d+$", r"\d"))
+
+    def chunks(self, blocks: Iterator[Parsed]) -> Iterator[Table]:
+        """At least one chunk. Short rows at the end are footnotes."""
+        done, notes = self.layout.start, list[Row]()
+        for block, table in blocks:
+            if table is None or notes:
+                rows = self._split(block, blocks, done)
+                yield self._irregular(rows, notes)
+                done += len(rows)
+            else:
+                yield replace(table, row_numbers=table.row_numbers + done)
+                done += _count_lines(block)
+        if notes or done == self.layout.start:
+            yield replace(self.frame, notices=(*self.frame.notices, *(notes_notice(at) for at, _ in notes[:1])))
+
+    def regular(self, block: bytes) -> Parsed:
+        """The block and its table, or None if its lines are not simply one full row each, or empty."""
+        text = block
+        if self.dialect.padded:
+            return block, None
+        if self.dialect.delimiter == WHITESPACE:
+            if b'"' in block or b"#" in block:
+                return block, None
+            text = block.replace(b"\t", b" ")
+            if b"  " in text or b" \n" in text or b" \r" in text or b"\n " in text or text[:1] == b" ":
+                text = b"\n".join(b" ".join(line.split()) for line in text.splitlines()) + b"\n"
+        columns = self._arrow(text, self.fractional) or (self.fractional and self._arrow(text, frozenset()))
+        # Arrow forgives a stray quote, and would let it swallow the lines that follow.
+        if not columns or len(columns[0]) != _count_lines(text) or str(columns[-1][-1])[-1:] in ("\n", "\r"):
+            return block, None
+        table = replace(self.frame, columns=columns, row_numbers=np.arange(len(columns[0])) + 1)
+        if blank_rows(columns).any():
+            filled = np.array([bool(line) for line in text.splitlines()])
+            lone = len(columns) == 1
+            table = replace(table, columns=[pc.if_else(filled, columns[0], None)]) if lone else table.filter(filled)
+        return block, self.with_numbers(table)
+
+    def with_numbers(self, table: Table) -> Table:
+        columns = list(table.columns)
+        for at in self.fractional | self.whole:
+            if is_text(cells := columns[at]):
+                columns[at] = self._floats(cells, at in self.whole) or cells
+        return replace(table, columns=columns)
+
+    def _floats(self, cells: Cells, whole: bool) -> Cells | None:
+        """None if the values would tell less than the texts: 007 may be a code, and 1.000 a thousand."""
+        if self.frame.decimal == "," and not whole:
+            cells = pc.replace_substring(pc.replace_substring(cells, ".", "point"), ",", ".")
+        texts = pc.if_else(pc.is_in(cells, pa.array(BLANK_TEXTS)), None, cells)
+        if (values := parse_plain(texts, pa.int64() if whole else pa.float64())) is None:
+            return None
+        lossy = whole and (has_leading_zeros(texts) or (np.abs(values) >= 1e15).any())
+        return None if lossy else pa.array(values)
+
+    def _arrow(self, text: bytes, floats: frozenset[int]) -> list[Cells] | None:
+        types = {str(at): pa.float64() if at in floats else pa.string() for at in range(len(self.frame.header))}
+        decimal = self.frame.decimal or "."
+        try:
+            return pyarrow.csv.read_csv(
+                pa.py_buffer(text),
+                pyarrow.csv.ReadOptions(column_names=list(types), block_size=len(text) + 1, use_threads=False),
+                pyarrow.csv.ParseOptions(delimiter=self.dialect.delimiter, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(column_types=types, null_values=BLANK_TEXTS, decimal_point=decimal),
+            ).columns
+        except pa.ArrowInvalid:
+            return None
+
+    def _split(self, block: bytes, later: Iterator[Parsed], done: int) -> list[Row]:
+        """The block's numbered rows, and those of the next if a quoted cell runs on into it."""
+        lines, rows = deque(_lines(block)), list[Row]()
+
+        def next_line() -> str | None:
+            if not lines:
+                lines.extend(_lines(next(later, (b"", None))[0]))
+            return lines.popleft() if lines else None
+
+        reader = self.dialect.split(iter(next_line, None), strict=True)
+        try:
+            while lines:
+                rows.append((done + len(rows) + 1, next(reader)))
+        except csv.Error as error:
+            where = f"{self.frame.origin}, row {done + len(rows) + 1}"
+            raise ZooError(f"{where} has a stray quote ({error}). Close it or remove it.") from error
+        return rows
+
+    def _irregular(self, rows: list[Row], notes: list[Row]) -> Table:
+        """These rows may end in extra delimiters, or be comments. What may be a footnote waits in `notes`."""
+        width, cells, numbers = len(self.frame.header), list[str | None](), list[int]()
+        for number, row in rows:
+            if len(row) != width and row and row[0][:2] in ("#", "# "):
+                continue
+            if len(row) != width and not any(map(str.strip, row)):
+                if width == 1:
+                    cells.append(None)
+                    numbers.append(number)
+            elif (notes or len(row) != width) and self._may_be_note(row):
+                notes.append((number, row))
+            else:
+                for held_number, held in (*notes, (number, row)):  # what has rows after it is no footnote
+                    cells += held if len(held) == width else self._to_width(held_number, held)
+                    numbers.append(held_number)
+                notes.clear()
+        flat = pa.array(cells, pa.string())
+        columns = [flat.take(np.arange(position, len(flat), width)) for position in range(width)]
+        return replace(self.frame, columns=columns, row_numbers=np.array(numbers, np.int64))
+
+    def _may_be_note(self, row: list[str]) -> bool:
+        first, labels = row[0].strip(), self.layout.labels
+        if any(map(str.strip, row[1:])) or len(self.frame.header) == 1:
+            return False
+        if not self.request.whole and labels and (self.request.options.pad_rows or first in labels):
+            return False
+        return not first or bool(NOTE.match(first)) or (len(row) == 1 and not first[0].isdigit())
+
+    def _to_width(self, number: int, row: list[str]) -> list[str]:
+        frame, width = self.frame, len(self.frame.header)
+        lacks = len(row) < width and (not frame.named or any(name.strip() for name in frame.header[len(row) :]))
+        if any(cell.strip() for cell in row[width:]):
+            fix = "Put quotes around a cell that holds the delimiter"
+        elif lacks and not self.request.options.pad_rows:
+            fix = "If it only leaves out its last blanks, use --pad-rows"
+        else:
+            return (row + [""] * width)[:width]
+        raise ZooError(
+            f"{frame.origin}, row {number} has {len(row)} cell{'s' * (len(row) > 1)}, but the table has {width}. "
+            f"{fix}. If {frame.delimiter!r} is not the delimiter, use --delimiter."
+        )
+
+
+def _lines(block: bytes) -> list[str]:
+    return [line.decode() for line in block.splitlines(keepends=True)]
+
+
+def _count_lines(block: bytes) -> int:
+    if b"\r" in block:
+        return len(block.splitlines())
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n"))) + 1
+
+
+def _after(skip: int, blocks: Iterator[bytes]) -> Iterator[bytes]:
+    for block in blocks:
+        if len(block) > skip:
+            yield block[skip:]
+        skip = max(0, skip - len(block))
+
+
+def _ahead(parse: Callable[[bytes], Parsed], blocks: Iterator[bytes]) -> Iterator[Parsed]:
+    """`map`, with a few blocks under way on other cores."""
+    pending, workers = deque[Future[Parsed]](), min(4, pa.cpu_count())
+    with ThreadPoolExecutor(workers) as pool:
+        for block in blocks:
+            pending.append(pool.submit(parse, block))
+            if len(pending) > workers:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 def _with_row_names(rows: list[list[str]], dialect: Dialect) -> list[list[str]]:
@@ -81,85 +248,3 @@ def _with_row_names(rows: list[list[str]], dialect: Dialect) -> list[list[str]]:
     longer = all(len(row) == len(rows[0]) + 1 > 2 for row in body) and any(row[-1] for row in body)
     counted = [row[0] for row in body[:3]] == ["1", "2", "3"]
     return [["", *rows[0]], *rows[1:]] if longer and counted and dialect.delimiter != "," else rows
-
-
-def _even_columns(text: str, dialect: Dialect, width: int) -> list[Cells] | None:
-    """Arrow's reading of whole lines, which is fast. None if they are not simply one full row each."""
-    if dialect.padded:
-        return None
-    delimiter, block = dialect.delimiter, text.encode()
-    if delimiter == WHITESPACE:
-        if dialect.quote in text or "#" in text:
-            return None
-        block = block.replace(b"\t", b" ")
-        if b"  " in block or b" \n" in block or b" \r" in block or b"\n " in block or block[:1] == b" ":
-            block = b"\n".join(b" ".join(line.split()) for line in block.splitlines()) + b"\n"
-    names = [str(position) for position in range(width)]
-    try:
-        columns = pyarrow.csv.read_csv(
-            pa.py_buffer(block),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=len(block) + 1, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=delimiter, quote_char=dialect.quote, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        ).columns
-    except pa.ArrowInvalid:
-        return None
-    # Arrow forgives a stray quote, and would let it swallow the lines that follow.
-    if dialect.quote in text and (
-        len(columns[0]) != len(block.splitlines()) or columns[-1][-1].as_py()[-1:] in ("\n", "\r")
-    ):
-        return None
-    ending = (list(row.values()) for row in reversed(pa.table(columns, names)[-5:].to_pylist()))
-    return None if is_note(next((row for row in ending if any(row)), [])) else columns
-
-
-def _numbered_rows(lines: Iterator[str], dialect: Dialect, origin: str, done: int) -> Iterator[Row]:
-    try:
-        for row in dialect.split(lines, strict=True):
-            yield (done := done + 1), row
-    except csv.Error as error:
-        raise ZooError(f"{origin}, row {done + 1} has a stray quote ({error}). Close it or remove it.") from error
-
-
-def _uneven_chunks(frame: Table, rows: Iterator[Row], options: ReadOptions) -> Iterator[Table]:
-    """At least one chunk. These rows may span lines, end in extra delimiters, or be comments or footnotes."""
-    width = len(frame.header)
-    cells: list[str] = []
-    numbers: list[int] = []
-    notes: list[Row] = []
-
-    def chunk() -> Table:
-        flat = pa.array(cells, pa.string())
-        columns = [flat.take(np.arange(position, len(flat), width)) for position in range(width)]
-        return replace(frame, columns=columns, row_numbers=np.array(numbers, np.int64))
-
-    for number, row in rows:
-        if not any(map(str.strip, row)) or (row[0][:2] in ("#", "# ") and len(row) != width):
-            continue
-        if is_note(row) or (len(row) == 1 < width and not row[0].strip()[0].isdigit()):
-            notes.append((number, row))
-            continue
-        for held_number, held in (*notes, (number, row)):  # what has rows after it is no footnote
-            cells += held if len(held) == width else _to_width(frame, held_number, held, options.pad_rows)
-            numbers.append(held_number)
-        notes.clear()
-        if len(cells) > _BLOCK // 16:
-            yield chunk()
-            cells, numbers = [], []
-    if notes:
-        frame = replace(frame, notices=(*frame.notices, notes_notice(notes[0][0])))
-    yield chunk()
-
-
-def _to_width(frame: Table, number: int, row: list[str], pad: bool) -> list[str]:
-    width = len(frame.header)
-    if any(cell.strip() for cell in row[width:]):
-        fix = "Put quotes around a cell that holds the delimiter"
-    elif not pad and len(row) < width and (not frame.named or any(name.strip() for name in frame.header[len(row) :])):
-        fix = "If it only leaves out its last blanks, use --pad-rows"
-    else:
-        return (row + [""] * width)[:width]
-    raise ZooError(
-        f"{frame.origin}, row {number} has {len(row)} cell{'s' * (len(row) > 1)}, but the table has {width}. "
-        f"{fix}. If {frame.delimiter!r} is not the delimiter, use --delimiter."
-    )

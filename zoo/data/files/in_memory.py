@@ -1,27 +1,41 @@
-"""DataFrames, arrays and Python values as tables."""
+"""Frames of any library, dicts and arrays as tables."""
 
-import datetime
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from zoo.data.table import Cells, Table, fold, require_width
+from zoo.data.cells import Cells, from_values, plain
+from zoo.data.table import Table, fold, require_width
 from zoo.errors import ZooError
 from zoo.system.memory import require_memory
 
 
+def is_frame(data: Any) -> bool:
+    """Whether `data` has named columns: a dict, or a frame of pandas, polars or any library that exports to Arrow."""
+    exports = hasattr(data, "__arrow_c_stream__") and any(hasattr(type(data), name) for name in ("schema", "columns"))
+    return exports or isinstance(data, pd.DataFrame | Mapping)
+
+
+def column_names(frame: Any) -> list[str]:
+    """The headings of anything that `is_frame`, as the reader sees them."""
+    if isinstance(frame, pd.DataFrame | Mapping):
+        return [" ".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in frame]
+    schema = pa.RecordBatchReader.from_stream(frame).schema
+    return [schema.names[at] for at in _order(schema)]
+
+
 def from_memory(source: Any, origin: str | None = None) -> Table:
-    """A table from a DataFrame, an array, or a tuple of inputs, targets and perhaps row weights."""
-    origin = origin or ("a DataFrame" if isinstance(source, pd.DataFrame) else "arrays")
+    """A table from a frame, an array, or a tuple of inputs, targets and perhaps row weights."""
+    origin = origin or ("a DataFrame" if is_frame(source) else "arrays")
     if isinstance(source, tuple) and not 2 <= len(source) <= 3:
         raise ZooError(f"Give (X, y) or (X, y, weights); got a tuple of {len(source)} items.")
     x, y, weights = (*source, None)[:3] if isinstance(source, tuple) else (source, None, None)
     x = _as_array(x, "The inputs")
-    if x.ndim < 2:
+    if len(x.shape) < 2:
         raise ZooError(
             f"The inputs must have a row for each case and a column for each input; got shape {x.shape}. "
             "Reshape your data with x.reshape(-1, 1) for one input, or x.reshape(1, -1) for one row."
@@ -32,7 +46,11 @@ def from_memory(source: Any, origin: str | None = None) -> Table:
         if part is None:
             continue
         part = _as_array(part, f"The {default}s")
-        if not 1 <= part.ndim <= 2 or len(part) != len(x) or (default == "weight" and part.size != len(x)):
+        if (
+            not 1 <= len(part.shape) <= 2
+            or len(part) != len(x)
+            or (default == "weight" and math.prod(part.shape) != len(x))
+        ):
             raise ZooError(f"The inputs have {len(x):,} rows, but the {default}s have shape {part.shape}.")
         names, more = _columns(part, origin)
         for number, name in enumerate(names, 1):
@@ -47,65 +65,49 @@ def from_memory(source: Any, origin: str | None = None) -> Table:
         header,
         columns,
         np.arange(1, len(x) + 1),
-        shape=x.shape[1:] if x.ndim > 2 else None,
+        shape=x.shape[1:] if len(x.shape) > 2 else None,
         num_targets=len(columns) - num_inputs - (weights is not None),
         has_weights=weights is not None,
-        categorical=frozenset(at for at, kind in enumerate(getattr(x, "dtypes", ())) if kind.name == "category"),
+        categorical=_declared(x),
     )
 
 
-def from_values(values: Sequence[Any] | np.ndarray | pd.Series) -> Cells:
-    """One column. Values of one type keep it, and a mixture becomes text."""
-    if getattr(values, "dtype", np.dtype(object)).kind == "c":
-        raise ZooError("Complex data not supported. Give the real and imaginary parts as two columns.")
-    if isinstance(values, np.ndarray) and values.dtype.kind == "M":
-        values = pd.Series(values)
-    # Arrow would silently read True among floats as 1, and cut a time among dates down to its day.
-    mixed = getattr(values, "dtype", object) == np.dtype(object) and _is_mixed(values)
-    try:
-        if not mixed:
-            return plain(pa.array(values, from_pandas=True))
-    except (pa.ArrowException, OverflowError, TypeError):
-        pass
-    return pa.array([None if pd.isna(value) is True else cell_text(value) for value in values], pa.string())
+def _order(schema: pa.Schema) -> list[int]:
+    """pandas stores its index last. In front, it is not taken for the target; without a name, it is no column."""
+    index, names = (schema.pandas_metadata or {}).get("index_columns", []), schema.names
+    return sorted(
+        (at for at, n in enumerate(names) if not n.startswith("__index_level_")), key=lambda at: names[at] not in index
+    )
 
 
-def plain(cells: Cells) -> Cells:
-    """The same values, without the storage types that Arrow's functions do not all take."""
-    if pa.types.is_dictionary(cells.type):
-        return plain(cells.cast(cells.type.value_type))
-    if pa.types.is_float16(cells.type):
-        return cells.cast(pa.float32())
-    if pa.types.is_null(cells.type) or pa.types.is_string_view(cells.type):
-        return cells.cast(pa.string())
-    if isinstance(cells.type, pa.BaseExtensionType):  # periods, intervals, UUIDs
-        return pa.array([None if pd.isna(value) else str(value) for value in cells.to_pandas()], pa.string())
-    return cells
-
-
-def cell_text(value: Any) -> str:
-    """A value as a spreadsheet shows it, where a whole number has no decimals."""
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 1e15:
-        return str(int(value))
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    return "" if value is None else str(value)
-
-
-def _is_mixed(values: Any) -> bool:
-    types = set(map(type, values))
-    if {datetime.date, datetime.datetime} <= types:
-        return True
-    return {bool, float} <= types and pd.api.types.infer_dtype(values) != "boolean"
+def _declared(x: Any) -> frozenset[int]:
+    if not isinstance(x, pa.Table):
+        return frozenset(at for at, kind in enumerate(getattr(x, "dtypes", ())) if kind.name == "category")
+    # Parquet keeps the type of a categorical of texts, but of one of numbers only pandas' own record.
+    named = {
+        c["name"] for c in (x.schema.pandas_metadata or {}).get("columns", []) if c["pandas_type"] == "categorical"
+    }
+    return frozenset(at for at, each in enumerate(x.schema) if each.name in named or pa.types.is_dictionary(each.type))
 
 
 def _as_array(data: Any, what: str) -> Any:
+    """A NumPy array, a pandas frame or series, or an Arrow table."""
     if isinstance(data, pd.DataFrame | pd.Series):
         return data
+    if isinstance(data, Mapping) and not any(map(pd.api.types.is_list_like, data.values())):
+        data = [data]
+    if isinstance(data, Mapping) or (isinstance(data, list) and data and isinstance(data[0], Mapping)):
+        try:
+            return pd.DataFrame(data)
+        except ValueError as error:
+            raise ZooError(f"{what} must be a dict of values, or of lists of one length: {error}.") from None
+    if is_frame(data):
+        table = data if isinstance(data, pa.Table) else pa.table(data)
+        return table.select(_order(table.schema))
+    if hasattr(data, "__arrow_c_stream__"):  # one column
+        return pa.table([pa.chunked_array(data)], [getattr(data, "name", "")])
     if hasattr(data, "toarray"):
         raise ZooError(f"{what} are a sparse matrix, which is not supported. Convert it with .toarray().")
-    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
-        return pa.table(data).to_pandas()
     if isinstance(data, np.ma.MaskedArray):
         return np.array(data.tolist(), object)
     try:
@@ -124,8 +126,9 @@ def _columns(data: Any, origin: str) -> tuple[list[str], list[Cells]]:
     width = math.prod(data.shape[1:])
     require_width(width, origin)
     if isinstance(data, pd.DataFrame):
-        labels = [" ".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in data.columns]
-        return labels, [from_values(values) for _, values in data.items()]
+        return column_names(data), [from_values(values) for _, values in data.items()]
+    if isinstance(data, pa.Table):
+        return data.column_names, [plain(cells) for cells in data.columns]
     require_memory(data.nbytes, f"Reading {origin}", "Use fewer rows.")
     by_column = np.ascontiguousarray(data.reshape(len(data), width).T, data.dtype.newbyteorder("="))
     return [""] * width, [from_values(values) for values in by_column]

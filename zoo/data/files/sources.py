@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,45 +16,47 @@ from zoo.data.files.binary import read_numpy, read_parquet
 from zoo.data.files.delimited import read_delimited
 from zoo.data.files.in_memory import from_memory
 from zoo.data.limits import MAX_ROWS
-from zoo.data.options import ReadOptions
+from zoo.data.options import Request
 from zoo.data.table import Table, concatenate
 from zoo.errors import ZooError, suggest
 from zoo.system.memory import require_memory
 
-Source: TypeAlias = str | Path | pd.DataFrame | np.ndarray | tuple[Any, ...]
+Source: TypeAlias = str | Path | pd.DataFrame | np.ndarray | Mapping[str, Any] | tuple[Any, ...]
+"""Also any frame that exports to Arrow, such as one of polars."""
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_SMALLER = "Use fewer rows or columns."
 _UNREADABLE = (".json", ".jsonl", ".pkl", ".pickle", ".h5", ".hdf5", ".mat", ".zip", ".pdf", ".feather", ".xml")
 
 
-def read_chunks(
-    source: Source, options: ReadOptions, expected: Sequence[str] = (), whole: bool = False
-) -> Iterator[Table]:
-    """At least one table. `expected` names help to find a header; `whole` says that all chunks will be held at once."""
+def read_chunks(source: Source, request: Request) -> Iterator[Table]:
+    """At least one table."""
     if not isinstance(source, str | Path):
         yield from_memory(source)
     elif (path := source_file(source)) is not None:
         try:
-            yield from _read_file(path, str(source), options, [str(name) for name in expected], whole)
+            yield from _read_file(path, str(source), request)
+        except MemoryError as error:
+            raise ZooError(f"Reading {source} needs more memory than is available. {_SMALLER}") from error
         except (OSError, EOFError, pa.ArrowException, zipfile.BadZipFile) as error:
             raise ZooError(f"Cannot read {source}: {getattr(error, 'strerror', None) or error}.") from error
     elif str(source).startswith("tfds:"):
         from zoo.data.files.tfds import read_tfds
 
-        yield read_tfds(str(source), options)
+        yield read_tfds(str(source), request)
     else:
         yield _read_builtin(BUILTIN[str(source)])
 
 
-def read_table(source: Source, options: ReadOptions, expected: Sequence[str] = ()) -> Table:
+def read_table(source: Source, request: Request) -> Table:
+    """A compressed file does not say how large it is, so the limits are checked as the table grows."""
     chunks, rows = [], 0
-    for chunk in read_chunks(source, options, expected, whole=True):
+    for chunk in read_chunks(source, request):
         chunks.append(chunk)
         if (rows := rows + len(chunk)) > MAX_ROWS:
             raise ZooError(f"{chunk.origin} has more than the limit of {MAX_ROWS:,} rows. Use a sample of them.")
-    table = concatenate(chunks) if len(chunks) > 1 else chunks[0]
-    require_memory(16 * rows * len(table.header), f"Reading {table.origin}", "Use fewer rows or columns.")
-    return table
+        require_memory(16 * rows * (len(chunk.header) + 1), f"A table of {rows:,} rows of {chunk.origin}", _SMALLER)
+    return concatenate(chunks)
 
 
 def source_file(source: Source) -> Path | None:
@@ -64,27 +66,26 @@ def source_file(source: Source) -> Path | None:
     return Path(re.sub(r"(?i)(\.npz):\w+$", r"\1", str(source))).expanduser()
 
 
-def _read_file(path: Path, origin: str, options: ReadOptions, expected: list[str], whole: bool) -> Iterator[Table]:
+def _read_file(path: Path, origin: str, request: Request) -> Iterator[Table]:
     suffix = path.suffix.lower()
     if not path.exists():
         raise ZooError(_not_found(path, origin))
-    if not path.is_file():
-        raise ZooError(f"{origin} is a folder or a pipe. Name a file of data.")
-    with path.open("rb") as file:
-        signature = file.read(4)
+    if path.is_fifo() or path.is_char_device():
+        raise ZooError(f"{origin} is a pipe or a device. Name a file of data.")
+    signature = b"PAR1" if path.is_dir() else pa.input_stream(path, compression=None).read(4)
     if suffix in (".npz", ".npy"):
         yield read_numpy(path, origin)
     elif signature == b"PAR1" or suffix in (".parquet", ".pq"):
-        yield from read_parquet(path, origin, whole)
+        yield from read_parquet(path, origin, request.whole)
     elif suffix in _UNREADABLE:
         raise ZooError(f"Cannot read {origin}: {suffix} is not supported. Save it as CSV, .xlsx, Parquet or .npz.")
     # Programs often call their text exports .xls, so the content decides.
     elif signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0") or suffix in set(_WORKBOOKS) - {".xls"}:
         from zoo.data.files.workbooks import read_sheet
 
-        yield read_sheet(path, origin, options, expected)
+        yield read_sheet(path, origin, request)
     else:
-        yield from read_delimited(path, origin, options, expected, whole)
+        yield from read_delimited(path, origin, request)
 
 
 def _not_found(path: Path, origin: str) -> str:

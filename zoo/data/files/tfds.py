@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.files.in_memory import from_memory
-from zoo.data.options import ReadOptions
+from zoo.data.options import Request
 from zoo.data.table import Table
 from zoo.errors import ZooError
 from zoo.system.memory import require_memory
@@ -18,12 +18,12 @@ from zoo.system.memory import require_memory
 Path = tuple[str, ...]
 
 
-def read_tfds(origin: str, options: ReadOptions) -> Table:
-    """Scalar features are columns. One feature with a shape is a signal or an image, and then the only input."""
+def read_tfds(origin: str, request: Request) -> Table:
+    """Scalars and short vectors are columns. A lone feature with a shape is a signal or an image."""
     import tensorflow_datasets as tfds
 
     name, split = re.fullmatch(r"tfds:(.*?)(?::([A-Za-z][^:\[]*(?:\[.*\])?))?", origin, re.DOTALL).groups()  # type: ignore[union-attr]
-    builder = _builder(tfds, name, options.download)
+    builder = _builder(tfds, name, request.options.download)
     splits = builder.info.splits
     split = split or ("train" if "train" in splits else next(iter(splits)))
     try:
@@ -31,16 +31,17 @@ def read_tfds(origin: str, options: ReadOptions) -> Table:
     except (KeyError, ValueError, AssertionError):
         raise ZooError(f"tfds:{name} has no split {split!r}. Choose from: {', '.join(splits)}.") from None
     features = dict(_leaves(builder.info.features, tfds))
-    keys = builder.info.supervised_keys or ()
-    input_key, target_key = keys[:2] if keys and all(isinstance(key, str) for key in keys) else (None, "label")
-    targets = [path for path in features if path[0] == target_key]
-    inputs = [path for path in features if path not in targets and input_key in (None, path[0])]
+    inputs, targets, weights = _roles(features, builder.info.supervised_keys)
     shaped = [path for path in inputs if features[path].shape]
+    if targets and all(len(features[path].shape) == 1 for path in shaped) and len(inputs) > 1:
+        shaped = []  # named side by side, they are one table
     if len(shaped) > 1 or not inputs:
         listed = ", ".join("/".join(path) for path in inputs)
         raise ZooError(f"{origin} must have scalar inputs, or one signal or image; it has: {listed}.")
-    unused = [path for path in inputs if shaped and path not in shaped]
-    used = [*(shaped or inputs), *targets]
+    needs_target, unused = not targets, [path for path in inputs if shaped and path not in shaped]
+    if needs_target:  # any of them may be the one
+        targets, unused = unused, []
+    used = [*(shaped or inputs), *targets, *weights]
     if ragged := ["/".join(path) for path in used if None in features[path].shape]:
         raise ZooError(f"{origin}: {ragged[0]!r} varies in size. Resize it, and pass the arrays or an .npz file.")
     cells = count * sum(math.prod(features[path].shape) for path in used)
@@ -60,11 +61,29 @@ def read_tfds(origin: str, options: ReadOptions) -> Table:
         for path, parts in zip(used, zip(*batches, strict=True), strict=True)
     }
     x = arrays[shaped[0]] if shaped else _frame({path: arrays[path] for path in inputs})
-    y = _frame({path: arrays[path] for path in targets}) if targets else None
+    y, w = (_frame({path: arrays[path] for path in paths}) if paths else None for paths in (targets, weights))
     return replace(
-        from_memory((x, y), origin),
+        from_memory((x, y, w), origin),
+        needs_target=needs_target,
         notices=tuple(f"Left out {'/'.join(path)!r}: the input is {'/'.join(shaped[0])!r} alone." for path in unused),
         credit=f"{builder.info.full_name}, through tensorflow-datasets ({builder.info.homepage})",
+    )
+
+
+def _roles(features: dict[Path, Any], keys: Any) -> tuple[list[Path], list[Path], list[Path]]:
+    """The inputs, targets and weights. Each of the two or three `keys` is a name, or a nest of names."""
+    if not keys:
+        return list(features), [], []
+    inputs, targets, weights = ([path for path in features if path[0] in _names(key)] for key in (*keys, ())[:3])
+    # One scalar does not predict a whole group of features: such a set gives its keys the wrong way round.
+    if len(inputs) == 1 and not features[inputs[0]].shape and isinstance(keys[1], str) and len(targets) > 1:
+        inputs, targets = targets, inputs
+    return [path for path in inputs if path not in targets], targets, weights
+
+
+def _names(key: Any) -> set[str]:
+    return (
+        {key} if isinstance(key, str) else set().union(*map(_names, key.values() if isinstance(key, Mapping) else key))
     )
 
 

@@ -1,50 +1,98 @@
 """One sheet of a workbook as a table."""
 
 import re
-from collections.abc import Sequence
+import zipfile
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import python_calamine as calamine
 
-from zoo.data.files.header import SAMPLE_ROWS, find_layout, is_note, notes_notice, without_empty_rows
-from zoo.data.files.in_memory import cell_text, from_values
-from zoo.data.options import ReadOptions
-from zoo.data.table import Cells, Table, fold
+from zoo.data.cells import Cells, cell_text, from_values
+from zoo.data.files.layout import SAMPLE_ROWS, find_layout, table_rows
+from zoo.data.options import Request
+from zoo.data.table import Table, concatenate, fold
 from zoo.errors import ZooError, suggest
 from zoo.system.memory import require_memory
 
+Merge = tuple[tuple[int, int], tuple[int, int]]
 
-def read_sheet(path: Path, origin: str, options: ReadOptions, expected: Sequence[str]) -> Table:
+
+def read_sheet(path: Path, origin: str, request: Request) -> Table:
     try:
+        merges, stale = None, False
         with path.open("rb") as file, calamine.load_workbook(file) as workbook:
-            has_merges = path.suffix.lower() != ".ods"
-            sheet = workbook.get_sheet_by_name(
-                _choose_sheet(workbook, origin, options.sheet), load_merged_cells=has_merges
-            )
+            name = _choose_sheet(workbook, origin, request.options.sheet)
+            if zipfile.is_zipfile(path):
+                with zipfile.ZipFile(path) as archive:
+                    if "content.xml" in archive.namelist():
+                        merges, stale = _open_document(archive.read("content.xml"), workbook.sheet_names.index(name))
+                    elif "xl/workbook.xml" in archive.namelist():
+                        stale = _lacks_results(archive, name)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=merges is None)
             require_memory(100 * sheet.height * sheet.width, f"Reading {origin}", "Save the sheet as CSV.")
             rows: list[list[Any]] = sheet.to_python(preserve_errors=True, empty_as_none=True)
-    except calamine.CalamineError as error:
+    except (calamine.CalamineError, ElementTree.ParseError) as error:
         raise ZooError(f"Cannot read {origin} as a workbook: {error}. Save it again, with no password.") from error
+    if stale:
+        raise ZooError(f"{origin} has formulas with no stored values. Open it in a spreadsheet, recalculate, and save.")
     for row in rows:
         row[:] = [cell.value if isinstance(cell, calamine.CellError) else cell for cell in row]
-    head = [list(map(cell_text, row)) for row in rows[:SAMPLE_ROWS]]
-    layout = find_layout(head, f"{origin}, sheet {sheet.name!r},", options, expected)
+    layout = find_layout(
+        [list(map(cell_text, row)) for row in rows[:SAMPLE_ROWS]], f"{origin}, sheet {name!r},", request
+    )
     top, left = sheet.start or (0, 0)
-    for (first, column), (last, _) in sheet.merged_cell_ranges if has_merges else ():
-        if first - top >= layout.start and 0 <= column - left < len(layout.header):
+    for (first, column), (last, _) in sheet.merged_cell_ranges if merges is None else merges:
+        if layout.start <= first - top < len(rows) and 0 <= column - left < len(layout.header):
             for row in rows[first - top + 1 : last - top + 1]:  # a merged cell belongs to each of its rows
                 row[column - left] = rows[first - top][column - left]
-    end = len(rows)
-    while end > layout.start + 1 and (_is_blank(rows[end - 1]) or is_note(list(map(cell_text, rows[end - 1])))):
-        end -= 1
-    notes = [top + at + 1 for at in range(end, len(rows)) if not _is_blank(rows[at])]
-    body = rows[layout.start : end]
-    columns = [_column([row[position] for row in body]) for position in range(len(layout.header))]
-    numbers = np.arange(layout.start, end) + top + 1
-    notices = (*layout.notices, *map(notes_notice, notes[:1]))
-    return without_empty_rows(Table(origin, layout.header, columns, numbers, typed=False, notices=notices))
+
+    def table(at: np.ndarray, notices: tuple[str, ...]) -> Table:
+        columns = [_column([rows[row][position] for row in at]) for position in range(len(layout.header))]
+        return Table(origin, layout.header, columns, at + top + 1, typed=False, notices=notices)
+
+    body = table(np.arange(layout.start, len(rows)), layout.notices)
+    kept = concatenate(list(table_rows([body], layout, request)))
+    # Without the footnotes, a first column may have one type.
+    return kept if len(kept) == len(body) else table(kept.row_numbers - top - 1, kept.notices)
+
+
+def _open_document(content: bytes, sheet: int) -> tuple[list[Merge], bool]:
+    """The merged cells of an `.ods` sheet, which calamine does not give, and whether a formula lacks its value."""
+    merges, stale, row = list[Merge](), False, 0
+    if b"rows-spanned" not in content and b"formula=" not in content:
+        return merges, stale
+    for line in (
+        ElementTree.fromstring(content).findall(".//{*}spreadsheet/{*}table")[sheet].iterfind(".//{*}table-row")
+    ):
+        column = 0
+        for cell in map(_attributes, line):
+            stale |= "formula" in cell and "value-type" not in cell
+            if (span := int(cell.get("number-rows-spanned", 1))) > 1:
+                merges.append(((row, column), (row + span - 1, column)))
+            column += int(cell.get("number-columns-repeated", 1))
+        row += int(_attributes(line).get("number-rows-repeated", 1))
+    return merges, stale
+
+
+def _lacks_results(archive: zipfile.ZipFile, name: str) -> bool:
+    """Whether a program wrote formulas into an `.xlsx` sheet with no values, or with zeros to stand in for them."""
+    book, links = (ElementTree.fromstring(archive.read(f"xl/{p}")) for p in ("workbook.xml", "_rels/workbook.xml.rels"))
+    link = next(_attributes(sheet)["id"] for sheet in book.iterfind(".//{*}sheet") if sheet.get("name") == name)
+    part = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+    content = archive.read(part[1:] if part[0] == "/" else f"xl/{part}")
+    found = re.findall(rb"<c ([^>]*)><f\b[^<]*(?:</f>)?(?:<v>([^<]*))?", content)
+    values = [value for attributes, value in found if b't="str"' not in attributes]  # an empty text is a value
+    # One row of formulas over ranges holds totals, which are not needed.
+    rows = {re.findall(rb'r="[A-Z]+(\d+)"|$', attributes)[0] for attributes, _ in found}
+    only_totals = len(rows) == 1 and re.search(rb"<f>[^<]*:", content)
+    zeros = set(values) == {b"0"} and book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
+    return (zeros or b"" in values) and not only_totals
+
+
+def _attributes(element: ElementTree.Element) -> dict[str, str]:
+    return {key.rpartition("}")[2]: value for key, value in element.items()}
 
 
 def _choose_sheet(workbook: calamine.CalamineWorkbook, origin: str, wanted: str | int | None) -> str:
@@ -69,10 +117,6 @@ def _choose_sheet(workbook: calamine.CalamineWorkbook, origin: str, wanted: str 
     if not tables:
         raise ZooError(f"{origin} is empty.")
     return tables[0].name
-
-
-def _is_blank(row: list[Any]) -> bool:
-    return not any(cell_text(cell).strip() for cell in row)
 
 
 def _column(values: list[Any]) -> Cells:

@@ -11,14 +11,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.columns.cells import as_text, is_numeric
+from zoo.data.cells import Cells, as_text, cell_text, is_numeric, is_text, matches
 from zoo.data.columns.numbers import is_number
-from zoo.data.files.in_memory import cell_text
-from zoo.data.table import Cells, flags, is_text
 from zoo.errors import ZooError
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_576, 16_384, 32_767
-_TIME_FORMATS = {datetime.datetime: "yyyy-mm-dd hh:mm:ss", datetime.date: "yyyy-mm-dd", datetime.time: "hh:mm:ss"}
+_TIME_FORMATS = {
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.date: "yyyy-mm-dd",
+    datetime.time: "hh:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
 
 
 def write_csv(chunks: Iterable[pa.Table], write: Callable[[bytes], object]) -> None:
@@ -46,7 +49,7 @@ def write_workbook(chunks: Iterable[pa.Table], path: Path, numeric: set[str]) ->
     """In the columns named in `numeric`, text that is a plain number becomes a number."""
     import xlsxwriter
 
-    settings = {"constant_memory": True, "tmpdir": path.parent, "remove_timezone": True, "use_zip64": True}
+    settings = {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}
     try:
         with xlsxwriter.Workbook(path, settings) as workbook:
             sheet = workbook.add_worksheet("predictions")
@@ -78,7 +81,7 @@ def _write_cell(sheet: Any, row: int, position: int, value: Any, formats: dict[t
         math.inf if isinstance(value, float) else 1e15
     ):
         sheet.write_number(row, position, value)
-    elif moment and getattr(value, "year", 1900) >= 1900:
+    elif moment and _fits_a_sheet(value):
         sheet.write_datetime(row, position, value, moment)
     elif text := cell_text(value):
         if len(text) > _CELL_LENGTH:
@@ -89,6 +92,15 @@ def _write_cell(sheet: Any, row: int, position: int, value: Any, formats: dict[t
             sheet.write_string(row, position, text)
 
 
+def _fits_a_sheet(time: Any) -> bool:
+    """A sheet has no zones, no negative durations, nothing finer than milliseconds, and its 1900 is a leap year."""
+    if isinstance(time, datetime.timedelta):
+        return time.days >= 0 and not time.microseconds % 1000
+    return getattr(time, "year", 1901) > 1900 and not (
+        getattr(time, "tzinfo", 0) or getattr(time, "microsecond", 0) % 1000
+    )
+
+
 def _csv_cells(cells: Cells) -> Cells:
     texts = as_text(cells).cast(pa.string()).fill_null("")
     if is_numeric(cells):
@@ -97,7 +109,7 @@ def _csv_cells(cells: Cells) -> Cells:
     if not pc.any(pc.match_substring_regex(texts, r'^[=+@\s]|^-.*[^\d.]|[",;\t\r\n]')).as_py():
         return texts
     trimmed = pc.utf8_trim_whitespace(texts)
-    runs = flags(pc.match_substring_regex(texts, r"^[\t\r]|^\s*[=+@-]\s*\S")) & ~is_number(trimmed)
+    runs = matches(texts, r"^[\t\r]|^\s*[=+@-]\s*\S") & ~is_number(trimmed)
     texts = pc.if_else(runs, pc.binary_join_element_wise("'", texts, ""), texts)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
     # Where a spreadsheet splits at semicolons or tabs, what follows one must not become a cell of its own.
@@ -108,7 +120,7 @@ def _sheet_cells(cells: Cells, numeric: bool) -> list[object]:
     values = cells.to_pylist()
     if not numeric or not is_text(cells):
         return [None if isinstance(value, float) and math.isnan(value) else value for value in values]
-    plain = flags(pc.match_substring_regex(cells, r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?$"))
+    plain = matches(cells, r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?$")
     for row in np.flatnonzero(plain):
         values[row] = float(values[row])
     return values

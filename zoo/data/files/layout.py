@@ -1,23 +1,24 @@
-"""Finding where the table starts among the first rows of a text file or a sheet, and whether it has a header."""
+"""Where the table starts and ends among the rows of a text file or a sheet, and whether it has a header."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.columns.cells import NUMBER_BLANKS, SPREADSHEET_ERROR, TRUTH
-from zoo.data.columns.dates import is_date
+from zoo.data.cells import Cells, as_text, flags, is_empty, matches
+from zoo.data.columns.dates import is_date, is_duration
 from zoo.data.columns.numbers import is_number, parse_numbers
-from zoo.data.options import ReadOptions
-from zoo.data.table import Table, flags, fold, is_empty, require_width
+from zoo.data.columns.reader import NUMBER_BLANKS, SPREADSHEET_ERROR, TRUTH
+from zoo.data.options import Request
+from zoo.data.table import Table, concatenate, fold, require_width
 from zoo.errors import ZooError
 
 SAMPLE_ROWS = 200
-
-_NOTE = re.compile(r"\s*(#\s|[^\d\s+.,-].*(:|\s\S+\s+\S))")
+NOTE = re.compile(r"^\s*(#\s|[^\d\s+.,-].*(:|\s\S+\s+\S))")
+"""A phrase, which may be a footnote if it is alone in a last row."""
 
 
 @dataclass(frozen=True)
@@ -27,66 +28,104 @@ class Layout:
     start: int
     """How many rows come before the data."""
     notices: tuple[str, ...]
+    sample: np.ndarray
+    """The trimmed cells of the first rows of data."""
+    labels: frozenset[str]
+    """The first cells of those rows, if that column holds words."""
 
 
-def find_layout(rows: list[list[str]], origin: str, options: ReadOptions, expected: Sequence[str]) -> Layout:
-    """`expected` are names that a header is likely to have."""
+def find_layout(rows: list[list[str]], origin: str, request: Request) -> Layout:
     numbers = [number for number, row in enumerate(rows) if any(cell.strip() for cell in row)]
     if not numbers:
         raise ZooError(f"{origin} is empty.")
     require_width(max(map(len, rows)), origin)
-    grid = _Grid(rows, numbers, options, expected)
+    grid = _Grid(rows, numbers, request)
     top, has_header = grid.find_top()
-    has_header = has_header if options.header is None else options.header
+    has_header = has_header if request.options.header is None else request.options.header
     notices = [f"Skipped {top} row{'s' * (top > 1)} above the table."] if top else []
     first = top + has_header
     if has_header and grid.holds_units(first):
         notices.append(f"Skipped row {numbers[first] + 1}, which seems to give units.")
         first += 1
-    start = numbers[first - 1] + 1 if has_header else numbers[top]
+    start = numbers[first - 1] + 1 if has_header else top and numbers[top]
     width = int(np.bincount(grid.lengths[first:]).argmax()) if first < len(numbers) else 0
     header = list(rows[numbers[top]]) if has_header else []
     if header[:1] == ["#"] and len(header) == width + 1:  # as numpy.savetxt writes it
         del header[0]
     if has_header and grid.filled[first:, len(header) :].any():
         width = len(header)  # the reader reports the row that is too long
-    return Layout(header + [""] * (width - len(header)), start, tuple(notices))
+    header += [""] * (width - len(header))
+    wordy = grid.word[first:, 0].sum() > 3 * grid.value[first:, 0].sum()
+    labels = frozenset(["", *grid.cells[first:, 0][grid.counts[first:] > 1]] if wordy else [])
+    return Layout(header, start, tuple(notices), grid.cells[first:, : len(header)], labels)
 
 
-def without_empty_rows(table: Table) -> Table:
-    empty = np.ones(len(table), bool)
-    for cells in table.columns:
-        if not (empty := empty & is_empty(cells)).any():
+def table_rows(chunks: Iterable[Table], layout: Layout, request: Request) -> Iterator[Table]:
+    """The chunks without the footnotes and empty rows at their end. Prediction keeps the empty rows within."""
+    held, last_number = list[Table](), layout.start
+    for chunk in chunks:
+        table = concatenate([*held, chunk]) if held else chunk
+        empty, notes = _loose_rows(table)
+        end = len(np.trim_zeros(~empty & ~notes, "b"))
+        held = [table.slice(end, len(table))] if end < len(table) else []
+        last_number = table.row_numbers[end - 1] if end else last_number
+        yield table.slice(0, end).filter(~empty[:end] | (not request.whole))
+    for table in held:
+        empty, notes = _loose_rows(table)
+        if request.whole:
+            rows = np.zeros(len(table), bool)
+        elif len(table.columns) == 1:  # a blank cell is written as "", and an empty line is a null
+            rows = flags(pc.is_valid(table.columns[0]))
+        else:  # among words, a phrase is one more unless it stands apart from the table and is new to it
+            adjoins = np.logical_and.accumulate(notes & (np.diff(table.row_numbers, prepend=last_number) == 1))
+            known = [str(cell).strip() in layout.labels for cell in table.columns[0].to_pylist()]
+            rows = notes & ((adjoins & bool(layout.labels)) | known)
+        end = len(np.trim_zeros(rows, "b"))
+        skipped = map(notes_notice, table.row_numbers[end:][notes[end:]][:1])
+        yield replace(table.slice(0, end), notices=(*table.notices, *skipped))
+
+
+def blank_rows(columns: Sequence[Cells]) -> np.ndarray:
+    blank = np.ones(len(columns[0]), bool)
+    for cells in reversed(columns):
+        if not (blank := blank & is_empty(cells)).any():
             break
-    return table.filter(~empty)
-
-
-def is_note(row: Sequence[str]) -> bool:
-    """Whether a row of a table with several columns is a phrase in its first cell and nothing else."""
-    return len(row) > 1 and bool(_NOTE.match(row[0])) and not any(cell.strip() for cell in row[1:])
+    return blank
 
 
 def notes_notice(row_number: int) -> str:
     return f"Skipped the notes below the table, from row {row_number}."
 
 
+def _loose_rows(table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows are empty, and which have only a phrase in their first cell."""
+    first, *others = table.columns
+    if not others:
+        return is_empty(first), np.zeros(len(table), bool)
+    if not (alone := blank_rows(others)).any():
+        return alone, alone
+    return alone & is_empty(first), alone & matches(as_text(first), NOTE.pattern)
+
+
 class _Grid:
-    """The first rows that hold anything. A value is a number, a date or a boolean, and a word is any other text.
+    """The first rows that hold anything. A value is a number, date, time or boolean, and a word is any other text.
 
     A typed column is one that mostly holds values. A header shows itself by having words there.
     """
 
-    def __init__(self, rows: list[list[str]], numbers: list[int], options: ReadOptions, expected: Sequence[str]):
+    def __init__(self, rows: list[list[str]], numbers: list[int], request: Request):
         self.lengths = np.array([len(rows[number]) for number in numbers])
         self.after_gap = np.diff(numbers, prepend=numbers[0]) > 1
-        self.expected = set(map(fold, expected))
+        self.expected = set(map(fold, request.expected))
         self.cells = np.full((len(numbers), self.lengths.max()), "", object)
         for cells, number in zip(self.cells, numbers, strict=True):
             cells[: len(rows[number])] = [cell.strip() for cell in rows[number]]
         texts = pa.array(self.cells.ravel(), pa.string())
-        value = is_number(texts) | is_date(texts) | flags(pc.is_in(pc.utf8_lower(texts), pa.array(TRUTH)))
-        blank = flags(pc.is_in(texts, pa.array([*NUMBER_BLANKS, *options.blank])))
-        error = flags(pc.match_substring_regex(texts, SPREADSHEET_ERROR))
+        value = is_number(texts)
+        rest = texts.filter(pa.array(~value))
+        value[~value] = is_date(rest) | is_duration(rest) | flags(pc.is_in(pc.utf8_lower(rest), pa.array(TRUTH)))
+        blank = flags(pc.is_in(texts, pa.array([*NUMBER_BLANKS, *request.options.blank])))
+        error = matches(texts, SPREADSHEET_ERROR)
         self.filled = self.cells != ""
         self.value = value.reshape(self.cells.shape)
         self.word = (~value & ~blank & ~error).reshape(self.cells.shape)

@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.columns.dates import order_evidence, parse_dates, unix_seconds
+from zoo.data.cells import Cells, as_floats, as_text, flags, is_moment, is_numeric, is_span, is_text, matches
+from zoo.data.columns.dates import is_duration, order_evidence, parse_dates, parse_durations, unix_seconds
 from zoo.data.columns.numbers import decimal_evidence, parse_numbers, parse_plain, shows_decimal_point
-from zoo.data.files.in_memory import cell_text
 from zoo.data.options import ReadOptions
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Column, Habits
-from zoo.data.table import Cells, Table, flags, is_text
+from zoo.data.table import Table
 
 NUMBER_BLANKS = (*BLANK_TEXTS, "-", "--", "–", "—", ".", "None", "none", "Null", "N.A.", "n.a.", "missing", "Missing")
 """The texts that are a blank among numbers, dates or booleans. Among categories, `None` and `-` may be meant."""
@@ -23,20 +23,28 @@ NUMBER_BLANKS = (*BLANK_TEXTS, "-", "--", "–", "—", ".", "None", "none", "Nu
 SPREADSHEET_ERROR = r"^(#[A-Z][A-Z/0_]+[!?]?|#{3,}|Err:\d+|[+-]?(?i:inf|infinity))$"
 TRUTH = {"true": 1.0, "false": 0.0}
 _ANSWERS = {**TRUTH, "yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0, "1": 1.0, "0": 0.0}
+_INFINITIES = {"inf": np.inf, "-inf": -np.inf}
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _SAMPLE = 2000
 
 Evidence = Callable[[Cells], tuple[int, int, np.ndarray]]
 
 
 class CellReader:
-    """Reads one source. It remembers each column's decimal mark and date order from one chunk to the next."""
+    """Reads one source. It remembers each column's decimal mark and date order from one chunk to the next.
 
-    def __init__(self, options: ReadOptions, habits: Habits | None = None) -> None:
+    An infinite cell is an error, unless `finite` is false.
+    """
+
+    def __init__(self, options: ReadOptions, habits: Habits | None = None, finite: bool = True) -> None:
+        self.finite = finite
         self.options = options
         self.habits = habits or Habits()
         self.blank = (*options.blank, *self.habits.blank)
         self.decimals: dict[int, str] = {}
         self.date_orders: dict[int, str] = {}
+        self.spans: set[int] = set()
+        """The columns whose numbers were clock times or durations."""
         self._last: tuple[Cells, pa.DictionaryArray] | None = None
         self._votes: dict[Evidence, tuple[int, int]] = {}
 
@@ -61,14 +69,15 @@ class CellReader:
     def numbers(self, table: Table, position: int, remedy: str = "") -> np.ndarray:
         cells = table.columns[position]
         if is_numeric(cells):
-            values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        elif pa.types.is_duration(cells.type):
-            values = cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
+            values = as_floats(cells)
+        elif is_span(cells):
+            values = as_floats(cells.cast(f"int{cells.type.bit_width}")) / _PER_SECOND[cells.type.unit]
+            self.spans.add(position)
         else:
             values = self._text_numbers(table, position, remedy)
         if self.blank:  # a marker such as -999 is a blank however it is spelled
             values = np.where(np.isin(values, parse_numbers(pa.array(self.blank), ".")), np.nan, values)
-        if np.isinf(values).any():
+        if self.finite and np.isinf(values).any():
             raise table.bad_cell(position, np.isinf(values), "is infinity. Put a number there or leave it blank.")
         return values
 
@@ -76,10 +85,11 @@ class CellReader:
         if pa.types.is_boolean(table.columns[position].type):
             return self.numbers(table, position)
         texts, rows = self.distinct(table.columns[position])
-        answers = [np.nan if text is None else _ANSWERS.get(canonical(text).lower(), -1) for text in texts.to_pylist()]
+        known = _ANSWERS if self.finite else _ANSWERS | _INFINITIES
+        answers = [np.nan if text is None else known.get(canonical(text).lower(), -1) for text in texts.to_pylist()]
         values = np.array(answers, float)[rows]
-        if (values < 0).any():
-            raise table.bad_cell(position, values < 0, "is neither true nor false. Correct it or leave it blank.")
+        if (values == -1).any():
+            raise table.bad_cell(position, values == -1, "is neither true nor false. Correct it or leave it blank.")
         return values
 
     def dates(self, table: Table, position: int, remedy: str = "") -> np.ndarray:
@@ -110,16 +120,11 @@ class CellReader:
     def categories(self, table: Table, position: int, known: Sequence[str]) -> np.ndarray:
         """Indices into `known`. Another spelling of a category counts if it can mean only that one."""
         exact = {name: float(code) for code, name in enumerate(known)}
-        # Numbers that were typed have lost their leading zeros, so there 7 is the category 007.
-        padded = is_numeric(table.columns[position])
 
         def code(text: str) -> float:
-            name = canonical(text)
-            if name in exact:
+            if (name := canonical(text)) in exact:
                 return exact[name]
-            return (
-                np.nan if name in BLANK_TEXTS else _loose_codes(tuple(known), padded).get(_loose(name, padded), UNSEEN)
-            )
+            return np.nan if name in BLANK_TEXTS else _loose_codes(tuple(known)).get(_loose(name), UNSEEN)
 
         texts, rows = self.distinct(table.columns[position], [""])
         return np.array([np.nan if text is None else code(text) for text in texts.to_pylist()], float)[rows]
@@ -128,20 +133,34 @@ class CellReader:
         cells = table.columns[position]
         decimal = self.options.decimal or self.decimals.get(position)
         if decimal != "," and is_text(cells) and (values := parse_plain(cells)) is not None:
-            if decimal or shows_decimal_point(cells[:_SAMPLE]):
+            if decimal or table.decimal == "." or shows_decimal_point(cells[:_SAMPLE]):
                 self.decimals[position] = "."
                 return values
             if not pc.any(pc.match_substring(cells, ".")).as_py():
                 return values
         decimal = decimal or self._decimal(table, position, self.texts(cells[:_SAMPLE]), settle=False)
         texts = self.texts(cells)
+        if 2 * is_duration(sample := texts.drop_null()[:_SAMPLE]).sum() > len(sample):
+            return self._durations(table, position, remedy)
         decimal = decimal or self._decimal(table, position, texts, settle=True) or "."
         values = parse_numbers(texts, decimal)
+        if len(sample) and matches(sample, "(?i)^(true|false)$").all():  # for a model that was trained on 1 and 0
+            return self.booleans(table, position)
         how = " with a decimal comma (see --decimal)" if decimal == "," else ""
         complaint = f"is not a number{how}. Correct it, or give that text to --blank if it means a blank{remedy}."
         if (unread := _unread(texts, values)).any():
             raise table.bad_cell(position, unread, complaint)
         return values
+
+    def _durations(self, table: Table, position: int, remedy: str) -> np.ndarray:
+        texts, rows = self.distinct(table.columns[position])
+        values = parse_durations(texts)
+        if (unread := _unread(texts, values)).any():
+            raise table.bad_cell(position, unread[rows], f"is not a time or a duration. Write it as 08:30:00{remedy}.")
+        if (short := matches(texts, r"^(2[5-9]|[3-5]\d):\d\d$")).any() and matches(texts, ":.*:").any():
+            raise table.bad_cell(position, short[rows], "could be hours or minutes. Write it in three parts, h:mm:ss.")
+        self.spans.add(position)
+        return values[rows]
 
     def _decimal(self, table: Table, position: int, texts: Cells, settle: bool) -> str | None:
         """The column's decimal mark, if `texts` show it. To `settle` 1,234 we also look beyond the column."""
@@ -174,30 +193,6 @@ class CellReader:
         return None if bool(for_first) == bool(for_second) else first if for_first else second
 
 
-def as_text(cells: Cells) -> Cells:
-    """Cells of any type as text, with nulls for blanks."""
-    if is_text(cells):
-        return cells
-    if pa.types.is_floating(cells.type):
-        values = cells.to_numpy(zero_copy_only=False)
-        whole = (np.abs(values) < 1e15) & (values == np.floor(values))
-        # Arrow would write a long whole number with an exponent.
-        digits = pa.array(np.where(whole, values, 0).astype(np.int64)).cast(pa.string())
-        return pc.if_else(whole, digits, pa.array(values, from_pandas=True).cast(pa.string()))
-    if pa.types.is_integer(cells.type) or pa.types.is_date(cells.type):
-        return cells.cast(pa.string())
-    return pa.array([None if value is None else cell_text(value) for value in cells.to_pylist()], pa.string())
-
-
-def is_numeric(cells: Cells) -> bool:
-    kinds = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal)
-    return any(is_kind(cells.type) for is_kind in kinds)
-
-
-def is_moment(cells: Cells) -> bool:
-    return pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)
-
-
 def canonical(text: str) -> str:
     """The name of a category: 1.0 is 1, and an accent has one form."""
     whole = re.fullmatch(r"(-?(?:0|[1-9]\d*))[.,]0{1,2}", text)
@@ -205,16 +200,18 @@ def canonical(text: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def _loose_codes(known: tuple[str, ...], padded: bool) -> dict[str, float]:
-    keys = [_loose(name, padded) for name in known]
+def _loose_codes(known: tuple[str, ...]) -> dict[str, float]:
+    keys = [_loose(name) for name in known]
     repeats = Counter(keys)
     return {key: float(code) for code, key in enumerate(keys) if repeats[key] == 1}
 
 
-def _loose(name: str, padded: bool) -> str:
+def _loose(name: str) -> str:
+    """What two spellings of a category share, whatever their case, spaces, leading zeros and apostrophes."""
+    name = " ".join(name.strip("'").casefold().split())
     if re.fullmatch(r"-?(0|[1-9]\d*)[.,]\d+", name):
         return canonical(repr(float(name.replace(",", "."))))
-    return (name.lstrip("0") or "0") if padded and name.isdecimal() else " ".join(name.casefold().split())
+    return (name.lstrip("0") or "0") if name.isdecimal() else {"true": "1", "false": "0"}.get(name, name)
 
 
 def _unread(texts: Cells, values: np.ndarray) -> np.ndarray:
