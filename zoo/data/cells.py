@@ -27,11 +27,6 @@ def is_moment(cells: Cells) -> bool:
     return pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)
 
 
-def is_span(cells: Cells) -> bool:
-    """Whether the cells are durations, or clock times, which are durations since midnight."""
-    return pa.types.is_duration(cells.type) or pa.types.is_time(cells.type)
-
-
 def is_empty(cells: Cells) -> np.ndarray:
     if is_text(cells):
         return flags(pc.fill_null(pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)), True))
@@ -50,6 +45,14 @@ def matches(texts: Cells, pattern: str) -> np.ndarray:
 def as_floats(cells: Cells) -> np.ndarray:
     """Numbers, or texts that are plain numbers, with NaN for a null."""
     return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def stack(columns: Sequence[Cells]) -> np.ndarray:
+    """Arrow or NumPy columns of floats side by side in C order, copied in blocks of rows that stay in cache."""
+    matrix, start = np.empty((len(columns[0]), len(columns))), 0
+    for block in pa.table(columns, [""] * len(columns)).to_batches(max(256, 2**17 // len(columns))):
+        matrix[start : (start := start + len(block))] = block.to_tensor(null_to_nan=True).to_numpy()
+    return matrix
 
 
 def as_text(cells: Cells) -> Cells:

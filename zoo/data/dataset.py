@@ -5,25 +5,25 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from zoo.data.cells import cell_text, is_text
-from zoo.data.columns.evidence import repeats_target
+from zoo.data.cells import cell_text, stack
+from zoo.data.columns.evidence import IDENTIFIER, repeats_target
 from zoo.data.columns.inputs import choose_inputs
 from zoo.data.columns.reader import CellReader
 from zoo.data.columns.targets import (
     TaskRequest,
+    is_continuous,
     lacks_target,
     match_classes,
     read_classes,
     read_values,
-    read_weights,
-    settle_task,
+    weighted_rows,
 )
 from zoo.data.files.sources import Source, read_table
-from zoo.data.matrix import encode_table, name_columns, stack
+from zoo.data.matrix import encode_table, name_columns
 from zoo.data.options import DEFAULT_OPTIONS, ReadOptions, Request
 from zoo.data.schema import BLANK_TEXTS, Habits, Label, Schema
 from zoo.data.table import Table
@@ -79,21 +79,20 @@ def load_dataset(
     """Read a training table, and work out its schema. With `signal`, numeric inputs are one signal."""
     expected = [str(name) for name in (*targets, *drop) if not str(name).isdecimal()]
     table = read_table(source, Request(options, expected, whole=True))
-    reader = CellReader(options)
-    notices = list(table.notices)
+    reader, names = CellReader(options), table.names
+    notices = reader.notices = list(table.notices)
     if not table.named and not table.typed and options.header is None:
         notices.append(
             "Found no header, so the columns are column_1, column_2... If the first row is one, use --header."
         )
     present = [at for at in range(len(table.names)) if not table.is_padding(at)]
     dropped = {table.locate(name, "--drop") for name in drop}
-    weight_at = _locate_weights(table, weight)
+    weight_at = table.locate_weights(weight)
     free = [at for at in present if at not in dropped and at != weight_at]
-    target_at = _locate_targets(table, targets)
-    if not target_at:
+    if not (target_at := table.locate_targets(targets)):
         if table.needs_target:
-            names = table.names[table.num_inputs :] or table.names
-            raise ZooError(f"{table.origin} names no target. Choose one with --target: {', '.join(names[:30])}.")
+            choices = ", ".join((names[table.num_inputs :] or names)[:30])
+            raise ZooError(f"{table.origin} names no target. Choose one with --target: {choices}.")
         if table.shape or not free:
             raise ZooError(f"{table.origin} has no target. Give inputs and targets together, as in (X, y).")
         target_at = free[-1:]
@@ -103,13 +102,13 @@ def load_dataset(
 
     forced = {table.locate(name, "--categorical") for name in options.categorical}
     literal = target_at[0] >= table.num_inputs or target_at[0] in forced
-    table = _labelled_rows(reader, table, target_at, task, literal, notices)
-    table, weights = _weighted_rows(reader, table, weight_at, notices)
+    table, weights = weighted_rows(reader, _labelled_rows(reader, table, target_at, task, literal, True), weight)
     if len(table) < 2:
         raise ZooError(f"{table.origin} has only 1 sample with a target. Training needs at least 2 rows.")
-    settled = settle_task(reader, table, target_at, task)
+    if task == "classification-unless-fractional":
+        task = "regression" if is_continuous(reader, table, target_at) else "classification"
     classes: tuple[Label, ...] = ()
-    if settled == "regression":
+    if task == "regression":
         y = stack([read_values(reader, table, at) for at in target_at])
         if (few := np.count_nonzero(~np.isnan(y), axis=0) < 2).any():
             raise ZooError(f"The target {table.names[target_at[few.argmax()]]!r} has a value in fewer than 2 rows.")
@@ -120,7 +119,6 @@ def load_dataset(
     input_at = [at for at in free if at not in target_at and at < table.num_inputs]
     inputs = choose_inputs(reader, table, input_at, y, signal)
 
-    names = table.names
     habits = Habits(
         names=tuple(names[at] for at in present if at < table.num_inputs),
         named=table.named,
@@ -132,18 +130,12 @@ def load_dataset(
         blank=options.blank,
         partial_rows=len(target_at) > 1,
     )
-    left_out = {**dict.fromkeys(habits.dropped, "dropped"), **inputs.left_out}
+    left_out = dict.fromkeys(habits.dropped, "dropped") | inputs.left_out
     if habits.weight:
         left_out[habits.weight] = "row weights"
-    schema = Schema(
-        inputs.columns, tuple(names[at] for at in target_at), settled, classes, inputs.shape, left_out, habits
-    )
-    origin, credit, groupings = table.origin, table.credit, _groupings(reader, table, schema)
-    del table  # its text is larger than the matrix, and need not be held beside it
-    pa.default_memory_pool().release_unused()
-    x = stack(inputs.values)
-    notices += [*inputs.notices, *_remarks(schema, x, y)]
-    return Dataset(schema, x, y, weights, tuple(notices), origin, credit, groupings)
+    schema = Schema(inputs.columns, tuple(names[at] for at in target_at), task, classes, inputs.shape, left_out, habits)
+    notices += _remarks(schema, inputs.x, y)
+    return _dataset(reader, table, schema, inputs.x, y, weights)
 
 
 def load_labelled(
@@ -160,95 +152,62 @@ def load_labelled(
     verbatim += (targets or schema.targets) if any(isinstance(label, str) for label in schema.classes) else ()
     table = name_columns(read_table(source, Request(options, expected, True, verbatim)), schema, labelled=True)
     reader = CellReader(options, schema.habits)
-    notices = list(table.notices)
-    target_at = _locate_targets(table, targets) or [
+    reader.notices += table.notices
+    target_at = table.locate_targets(targets) or [
         table.locate(name, "The target is missing") for name in schema.targets
     ]
     if len(target_at) != len(schema.targets):
         raise ZooError(
-            f"The model has {len(schema.targets)} targets ({', '.join(schema.targets)}); got {len(target_at)}."
+            f"The model has {len(schema.targets)} targets, {', '.join(schema.targets)}; got {len(target_at)}."
         )
     by_name = [table.find(name) for name in schema.targets]
     if set(by_name) == set(target_at):
         target_at.sort(key=by_name.index)
     literal = any(label in BLANK_TEXTS for label in schema.classes)
-    table = _labelled_rows(reader, table, target_at, schema.task, literal, notices, schema.habits.partial_rows)
-    table, weights = _weighted_rows(reader, table, _locate_weights(table, weight), notices)
+    table = _labelled_rows(reader, table, target_at, schema.task, literal, schema.habits.partial_rows)
+    table, weights = weighted_rows(reader, table, weight)
     if schema.task == "regression":
         y = stack([read_values(reader, table, at) for at in target_at])
     else:
         y = match_classes(reader, table, target_at[0], schema.classes)
-    x, groupings = encode_table(reader, table, schema), _groupings(reader, table, schema)
-    return Dataset(schema, x, y, weights, tuple(notices), table.origin, table.credit, groupings)
+    return _dataset(reader, table, schema, encode_table(reader, table, schema), y, weights)
 
 
-def _groupings(reader: CellReader, table: Table, schema: Schema) -> dict[str, np.ndarray]:
-    found = {}
+def _dataset(reader: CellReader, table: Table, schema: Schema, x: np.ndarray, y: np.ndarray, weights: Any) -> Dataset:
+    groupings = {}
     for at, name in enumerate(table.names):
-        if schema.left_out.get(name) in ("dropped", "an identifier"):
+        if schema.left_out.get(name) in ("dropped", IDENTIFIER):
             texts, rows = reader.distinct(table.columns[at], BLANK_TEXTS)
             codes = texts.dictionary_encode().indices.fill_null(-1).to_numpy()[rows].astype(np.int64)
             if 0 < codes.max() < np.count_nonzero(codes >= 0) - 1:
-                found[name] = codes
-    return found
-
-
-def _locate_targets(table: Table, targets: Sequence[str]) -> list[int]:
-    if targets:
-        return list(dict.fromkeys(table.locate(name, "--target") for name in targets))
-    return [] if table.needs_target else list(range(table.num_inputs, table.num_inputs + table.num_targets))
-
-
-def _locate_weights(table: Table, weight: str | None) -> int | None:
-    if weight is not None:
-        return table.locate(weight, "--weight")
-    return len(table.names) - 1 if table.has_weights else None
+                groupings[name] = codes
+    return Dataset(schema, x, y, weights, tuple(reader.notices), table.origin, table.credit, groupings)
 
 
 def _labelled_rows(
-    reader: CellReader,
-    table: Table,
-    target_at: list[int],
-    task: TaskRequest,
-    literal: bool,
-    notices: list[str],
-    partial: bool = True,
+    reader: CellReader, table: Table, at: list[int], task: TaskRequest, literal: bool, partial: bool
 ) -> Table:
-    """The table without its unlabelled rows, nor a last row of totals. Both are added to `notices`."""
+    """The table without its unlabelled rows, nor a last row of totals. With `partial`, one target labels a row."""
     if not len(table):
         raise ZooError(f"{table.origin} has no rows of data (0 samples).")
     if not table.typed and _ends_in_summary(table):
-        notices.append(f"Skipped row {table.row_numbers[-1]}, which sums up the others.")
+        reader.notices.append(f"Skipped row {table.row_numbers[-1]}, which sums up the others.")
         table = table.filter(np.arange(len(table)) < len(table) - 1)
-    lacking = np.array([lacks_target(reader, table, at, task, literal) for at in target_at])
+    lacking = np.array([lacks_target(reader, table, position, task, literal) for position in at])
     missing = lacking.all(axis=0) if partial else lacking.any(axis=0)
     if missing.all():
-        names = ", ".join(repr(table.names[at]) for at in target_at)
+        names = ", ".join(repr(table.names[position]) for position in at)
         raise ZooError(f"No row of {table.origin} has a value for the target {names}. --target names another column.")
     if count := int(missing.sum()):
         first = table.row_numbers[missing.argmax()]
-        notices.append(f"Skipped {count:,} row{'s' * (count > 1)} without a target (the first is row {first}).")
+        reader.notices.append(f"Skipped {count:,} row{'s' * (count > 1)} without a target (the first is row {first}).")
     return table.filter(~missing)
-
-
-def _weighted_rows(
-    reader: CellReader, table: Table, weight_at: int | None, notices: list[str]
-) -> tuple[Table, np.ndarray | None]:
-    """The rows whose weight is not 0, and their weights. The others must shape no range, class or interval."""
-    if weight_at is None:
-        return table, None
-    weights = read_weights(reader, table, weight_at)
-    if count := int((weights == 0).sum()):
-        notices.append(f"Skipped {count:,} row{'s' * (count > 1)} of weight 0.")
-    return table.filter(weights > 0), weights[weights > 0]
 
 
 def _ends_in_summary(table: Table) -> bool:
     for cells in table.columns[:3]:
-        if last := cell_text(cells[-1].as_py() or "").strip().removeprefix("nan"):
-            return (
-                is_text(cells) and bool(_SUMMARY.fullmatch(last)) and cells.index(cells[-1]).as_py() == len(cells) - 1
-            )
+        if last := cell_text(cells[-1].as_py()).strip().removeprefix("nan"):
+            return bool(_SUMMARY.fullmatch(last)) and cells.index(cells[-1]).as_py() == len(cells) - 1
     return False
 
 

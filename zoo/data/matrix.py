@@ -1,22 +1,18 @@
 """New rows as the numeric matrix of an existing schema."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from zoo.data.cells import stack
 from zoo.data.columns.reader import CellReader
 from zoo.data.files.in_memory import from_memory
 from zoo.data.options import DEFAULT_OPTIONS, ReadOptions
 from zoo.data.schema import Schema
 from zoo.data.table import Table, fold
 from zoo.errors import ZooError, suggest
-
-_BLOCK = 8192
 
 
 def encode(data: Any, schema: Schema, options: ReadOptions = DEFAULT_OPTIONS) -> np.ndarray:
@@ -40,15 +36,14 @@ def encode_table(reader: CellReader, table: Table, schema: Schema) -> np.ndarray
     if missing:
         spare = [table.names[at] for at in sorted(set(range(len(table.names))) - set(positions))[:1000]]
         hint = suggest(missing[0], spare).replace("Choose from", "Its other columns are") if spare else ""
-        raise ZooError(
-            f"{table.origin} lacks the model's input{'s' * (len(missing) > 1)} {_some(missing)}. {hint}".strip()
-        )
+        lacking = f"input{'s' * (len(missing) > 1)} {_some(missing)}"
+        raise ZooError(f"{table.origin} lacks the model's {lacking}. {hint}".strip())
     return stack([reader.encode(table, at, column) for column, at in zip(schema.columns, positions, strict=True)])
 
 
 def name_columns(table: Table, schema: Schema, labelled: bool = False) -> Table:
     """Give the training table's names to columns that can only be matched by position."""
-    if table.shape and schema.shape and _squeeze(table.shape) != _squeeze(schema.shape):
+    if table.shape and schema.shape and [n for n in table.shape if n > 1] != [n for n in schema.shape if n > 1]:
         raise ZooError(f"The model takes rows of shape {schema.shape}, but those of {table.origin} have {table.shape}.")
     inputs, habits, width = [column.name for column in schema.columns], schema.habits, table.num_inputs
     shares_names = inputs[0] in table.names or not set(map(fold, inputs)).isdisjoint(map(fold, table.names))
@@ -71,34 +66,12 @@ def name_columns(table: Table, schema: Schema, labelled: bool = False) -> Table:
         if len(layout) == width:
             return replace(table, header=[*layout, *table.header[width:]])
     hint = "" if table.typed or table.named else " If the first row is a header, use --header."
-    raise ZooError(
-        f"{table.origin}: got {width} columns to match by position, "
-        f"but the model takes {len(layouts[-2])}: {_some(layouts[-2])}.{hint}"
-    )
-
-
-def stack(columns: Sequence[np.ndarray]) -> np.ndarray:
-    """Columns side by side in C order, copied in blocks of rows that stay in cache."""
-    matrix = np.empty((len(columns[0]), len(columns)))
-
-    def copy(start: int) -> None:
-        for position, values in enumerate(columns):
-            matrix[start : start + _BLOCK, position] = values[start : start + _BLOCK]
-
-    if len(matrix) <= _BLOCK:
-        copy(0)
-    else:
-        with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
-            list(pool.map(copy, range(0, len(matrix), _BLOCK)))
-    return matrix
+    takes = f"the model takes {len(layouts[-2])}: {_some(layouts[-2])}"
+    raise ZooError(f"{table.origin}: got {width} columns to match by position, but {takes}.{hint}")
 
 
 def _some(names: list[str]) -> str:
     return ", ".join(map(repr, names[:10])) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
-
-
-def _squeeze(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(size for size in shape if size != 1)
 
 
 def _already_numeric(data: Any, schema: Schema) -> np.ndarray | None:

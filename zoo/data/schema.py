@@ -77,16 +77,8 @@ class Schema:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Schema":
-        habits: dict[str, Any] = {
-            k: tuple(v) if isinstance(v, list) else v for k, v in stored.get("habits", {}).items()
-        }
-        return cls(
-            **{
-                **stored,
-                "columns": tuple(Column(**{**c, "categories": tuple(c["categories"])}) for c in stored["columns"]),
-                "targets": tuple(stored["targets"]),
-                "classes": tuple(stored["classes"]),
-                "shape": stored["shape"] and tuple(stored["shape"]),
-                "habits": Habits(**habits),
-            }
-        )
+        def frozen(fields: dict[str, Any]) -> dict[str, Any]:
+            return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
+
+        columns = tuple(Column(**frozen(column)) for column in stored["columns"])
+        return cls(**frozen(stored) | {"columns": columns, "habits": Habits(**frozen(stored.get("habits", {})))})

@@ -71,10 +71,8 @@ class Table:
         alike = self._by_folded_name.get(fold(name), [])
         found = [position for position in alike if self.names[position] == tidy(name)] or alike
         if len(found) > 1:
-            raise ZooError(
-                f"{self.origin} has the column {name!r} twice, at positions {found[0] + 1} and {found[1] + 1}. "
-                "Rename or remove one."
-            )
+            where = f"at positions {found[0] + 1} and {found[1] + 1}"
+            raise ZooError(f"{self.origin} has the column {name!r} twice, {where}. Rename or remove one.")
         return found[0] if found else None
 
     def locate(self, name: str | int, option: str) -> int:
@@ -86,6 +84,15 @@ class Table:
             return int(name) - 1
         hint = "" if self.named else " It seems to have no header; if its first row is one, use --header."
         raise ZooError(f"{option}: {self.origin} has no column {name!r}. {suggest(name, self.names)}{hint}")
+
+    def locate_targets(self, targets: Sequence[str]) -> list[int]:
+        given_apart = range(self.num_inputs, self.num_inputs + self.num_targets * (not self.needs_target))
+        return list(dict.fromkeys(self.locate(name, "--target") for name in targets) or given_apart)
+
+    def locate_weights(self, weight: str | None) -> int | None:
+        return (
+            self.locate(weight, "--weight") if weight is not None else len(self.names) - 1 if self.has_weights else None
+        )
 
     def is_padding(self, position: int) -> bool:
         """Whether a column has neither a heading nor a value, as after a trailing delimiter."""
@@ -107,9 +114,8 @@ class Table:
         row = int(wrong.argmax())
         value = cell_text(self.columns[position][row].as_py())[:60]
         more = f" (the first of {wrong.sum():,} such cells)" if wrong.sum() > 1 else ""
-        return ZooError(
-            f"{self.origin}, row {self.row_numbers[row]}, column {self.names[position]!r}: {value!r}{more} {complaint}"
-        )
+        where = f"{self.origin}, row {self.row_numbers[row]}, column {self.names[position]!r}"
+        return ZooError(f"{where}: {value!r}{more} {complaint}")
 
 
 def concatenate(chunks: Sequence[Table]) -> Table:

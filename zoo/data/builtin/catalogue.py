@@ -14,13 +14,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Builtin:
-    """`loader` names scikit-learn's function for a real data set, and is None for a synthetic one."""
+    """A real data set comes from the scikit-learn function `load_NAME`, and a synthetic one from its `problem`."""
 
     name: str
     task: Task
     summary: str
     credit: str = "Synthetic"
-    loader: str | None = None
 
     @property
     def problem(self) -> "SyntheticProblem | None":
@@ -35,41 +34,27 @@ class Builtin:
         return self.problem.truth if self.problem else None
 
 
+_BUNDLED = ", bundled with scikit-learn"
 _ALL = (
     Builtin(
         "diabetes",
         "regression",
         "442 patients, 10 measurements: progress of the disease after a year",
-        "Efron, Hastie, Johnstone and Tibshirani 2004, bundled with scikit-learn",
-        "load_diabetes",
+        "Efron, Hastie, Johnstone and Tibshirani 2004" + _BUNDLED,
     ),
     Builtin(
         "breast-cancer",
         "classification",
         "569 biopsies, 30 measurements: benign or malignant",
-        "Wolberg, Street and Mangasarian 1995, bundled with scikit-learn",
-        "load_breast_cancer",
+        "Wolberg, Street and Mangasarian 1995" + _BUNDLED,
     ),
-    Builtin(
-        "wine",
-        "classification",
-        "178 wines, 13 measurements: 3 cultivars",
-        "Forina et al., bundled with scikit-learn",
-        "load_wine",
-    ),
-    Builtin(
-        "iris",
-        "classification",
-        "150 flowers, 4 measurements: 3 species",
-        "Fisher 1936, bundled with scikit-learn",
-        "load_iris",
-    ),
+    Builtin("wine", "classification", "178 wines, 13 measurements: 3 cultivars", "Forina et al." + _BUNDLED),
+    Builtin("iris", "classification", "150 flowers, 4 measurements: 3 species", "Fisher 1936" + _BUNDLED),
     Builtin(
         "digits",
         "classification",
         "1,797 images of 8 x 8 pixels: 10 handwritten digits",
-        "Alpaydin and Kaynak 1998, bundled with scikit-learn",
-        "load_digits",
+        "Alpaydin and Kaynak 1998" + _BUNDLED,
     ),
     Builtin(
         "friedman", "regression", "1,000 noisy rows, 10 inputs of which 5 matter", "Synthetic, after Friedman 1991"

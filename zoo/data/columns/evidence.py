@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+IDENTIFIER = "an identifier"
 _ADDRESS = re.compile(r"[\w+-]@[\w-]+\.[\w.-]*[^\W\d]{2}")
 _SAMPLE = 20_000
 
@@ -17,38 +17,49 @@ def text_to_leave_out(counts: Counter[str]) -> str | None:
     filled = counts.total()
     sample = [text for text, _ in zip(counts, range(200), strict=False)]
     if len(counts) == filled > 3 or len(counts) > max(20, filled / 2):
-        return "free text" if sum(len(text.split()) for text in sample) >= 4 * len(sample) else "an identifier"
-    return "an identifier" if 2 * sum(bool(_ADDRESS.search(text)) for text in sample) >= len(sample) else None
+        return "free text" if sum(len(text.split()) for text in sample) >= 4 * len(sample) else IDENTIFIER
+    return IDENTIFIER if 2 * sum(bool(_ADDRESS.search(text)) for text in sample) >= len(sample) else None
 
 
-def seldom_repeats(values: np.ndarray) -> bool:
+def find_identifiers(x: np.ndarray, numbers: list[int], y: np.ndarray, has_index: bool, first_only: bool) -> list[int]:
+    """Which of the columns `numbers` count the rows, or never repeat and say nothing. Many such are measurements."""
+    whole = ~(x[:10, numbers] % 1).any(axis=0)
+    suspects = [at for at, may_be in zip(numbers, whole, strict=True) if may_be and _seldom_repeats(x[:, at])]
+    return [
+        at
+        for at in suspects
+        if (at == numbers[0] or not first_only)
+        and ((has_index and at == 0) or _counts_rows(x[:, at], y) or (len(suspects) <= 3 and _says_nothing(x, at, y)))
+    ]
+
+
+def _seldom_repeats(values: np.ndarray) -> bool:
     """Whether these are whole numbers of which nine in ten differ."""
     return len(values) >= 10 and all(
         (part == np.floor(part)).all() and len(pc.unique(part)) > 0.9 * len(part) for part in (values[:2000], values)
     )
 
 
-def counts_rows(values: np.ndarray, y: np.ndarray, is_class: bool) -> bool:
+def _counts_rows(values: np.ndarray, y: np.ndarray) -> bool:
     """Whether whole numbers count the rows in their order, or in the target's. Skipped rows leave a few gaps."""
     order = np.argsort(values, kind="stable")
     if np.ptp(values) > 1.25 * len(values) or not np.diff(values[order]).all():
         return False
     steps = np.diff(y.reshape(len(y), -1)[order, 0])
-    is_sorted = np.count_nonzero(steps) == y.max() if is_class else (steps >= 0).all() or (steps <= 0).all()
+    is_sorted = np.count_nonzero(steps) == y.max() if y.ndim == 1 else (steps >= 0).all() or (steps <= 0).all()
     return bool(is_sorted or ((np.abs(np.diff(order)) == 1).all() and 0 <= values.min() <= 2))
 
 
-def says_nothing(values: np.ndarray, y: np.ndarray, is_class: bool, others: Sequence[np.ndarray]) -> bool:
-    """Whether no smooth curve in `values` follows the target, what the `others` leave of it, or the size of that.
+def _says_nothing(x: np.ndarray, at: int, y: np.ndarray) -> bool:
+    """Whether no smooth curve in one column follows the target, what the others leave of it, or the size of that.
 
     This is Neyman's smooth test on ranks. Few rows can hide a strong effect, so with them a column mostly stays.
     """
-    rows = slice(None, None, 1 + len(y) // _SAMPLE)
-    size = len(y[rows])
-    targets = _ranks(y[rows, None] == np.argsort(-np.bincount(y))[:5] if is_class else y[rows])
-    known = _ranks(np.column_stack([np.zeros(size), *(other[rows] for other in others[: min(50, size // 5)])]))
+    x, y = (each[:: 1 + len(y) // _SAMPLE] for each in (x, y))
+    targets = _ranks(y[:, None] == np.argsort(-np.bincount(y))[:5] if y.ndim == 1 else y)
+    size, known = len(y), _ranks(np.delete(x, at, axis=1)[:, : min(50, len(y) // 5)])
     left = targets - known @ np.linalg.lstsq(known, targets)[0]
-    curves = np.sqrt(2) * np.cos(np.pi * np.outer((pd.Series(values[rows]).rank() - 0.5) / size, np.arange(1, 9)))
+    curves = np.sqrt(2) * np.cos(np.pi * np.outer((pd.Series(x[:, at]).rank() - 0.5) / size, np.arange(1, 9)))
     correlations = curves.T @ _ranks(np.hstack([targets, left, np.abs(left)]).round(9)) / size
     return bool(np.abs(correlations).max() < min(0.35, 3.7 / np.sqrt(size)))
 
@@ -70,4 +81,4 @@ def repeats_target(values: np.ndarray, is_category: bool, target: np.ndarray, is
 def _ranks(columns: np.ndarray) -> np.ndarray:
     """Each column's ranks with mean 0 and variance 1, and 0 for a blank or a constant."""
     ranks = pd.DataFrame(columns).rank()
-    return ((ranks - ranks.mean()) / ranks.std()).fillna(0).to_numpy()
+    return ((ranks - ranks.mean()) / ranks.std()).fillna(0).to_numpy(float)

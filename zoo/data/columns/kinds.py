@@ -1,17 +1,14 @@
 """Deciding, in training, what kind each column is."""
 
-from collections import Counter
-from collections.abc import Sequence
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.cells import Cells, flags, is_moment, is_numeric, is_span, is_text, matches
+from zoo.data.cells import Cells, flags, is_moment, is_numeric, is_text, matches
 from zoo.data.columns.dates import is_date, is_duration
 from zoo.data.columns.numbers import has_leading_zeros, is_number, parse_plain
-from zoo.data.columns.reader import SPREADSHEET_ERROR, TRUTH, CellReader, canonical
-from zoo.data.schema import BLANK_TEXTS, Kind
+from zoo.data.columns.reader import SPREADSHEET_ERROR, TRUTH, CellReader
+from zoo.data.schema import Kind
 from zoo.data.table import Table
 
 _WITH_UNIT = r"^[+-]?\d[\d.,]* ?[\pL°µ][\pL°/²³]{0,5}$"
@@ -26,12 +23,9 @@ def infer_kind(reader: CellReader, table: Table, position: int, codes: bool = Tr
     cells = table.columns[position]
     if pa.types.is_boolean(cells.type):
         return "boolean"
-    if is_moment(cells):
-        return "date"
-    if is_numeric(cells) or is_span(cells):
-        return "number"
-    head = parse_plain(cells[:200]) if is_text(cells) else None
-    if head is not None and (head[np.isfinite(head)] % 1).any():
+    if is_numeric(cells) or pa.types.is_temporal(cells.type):
+        return "date" if is_moment(cells) else "number"
+    if is_text(cells) and (head := parse_plain(cells[:200])) is not None and (head[np.isfinite(head)] % 1).any():
         return "number"
     texts, rows = reader.distinct(cells)
     if codes and _are_codes(texts):
@@ -53,17 +47,6 @@ def infer_kind(reader: CellReader, table: Table, position: int, codes: bool = Tr
     units = distinct.filter(pc.match_substring_regex(distinct, _WITH_UNIT))
     has_unit = len(units) > max(20, 0.9 * len(distinct))
     return "number" if has_unit and len(pc.unique(pc.utf8_ltrim(units, "+-0123456789., "))) <= 2 else "category"
-
-
-def count_categories(
-    reader: CellReader, table: Table, position: int, blanks: Sequence[str] = BLANK_TEXTS
-) -> Counter[str]:
-    texts, rows = reader.distinct(table.columns[position], blanks)
-    counts: Counter[str] = Counter()
-    for text, count in zip(texts.to_pylist(), np.bincount(rows).tolist(), strict=True):
-        if text is not None:
-            counts[canonical(text)] += count
-    return counts
 
 
 def _are_codes(texts: Cells) -> bool:

@@ -32,12 +32,6 @@ def has_leading_zeros(texts: Cells) -> bool:
     return bool(pc.any(pc.and_(pc.starts_with(texts, "0"), pc.greater(pc.binary_length(texts), 1))).as_py())
 
 
-def shows_decimal_point(plain: Cells) -> bool:
-    """Whether, among cells that `parse_plain` reads, one such as 0.125 or 1.5 cannot have a point for thousands."""
-    pattern = r"\.(\d{0,2}$|\d{4})|^[+-]?(0|\d{4,})?\.|\..*[eE]"
-    return any(pc.any(pc.match_substring_regex(cells, pattern)).as_py() for cells in (plain[:20], plain))
-
-
 def parse_numbers(texts: Cells, decimal: str) -> np.ndarray:
     """The values of trimmed texts, and NaN for each that is no number with this decimal mark."""
     mark = "." if decimal == "," else ","

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.cells import Cells, as_floats, as_text, flags, is_moment, is_numeric, is_span, is_text, matches
+from zoo.data.cells import Cells, as_floats, as_text, flags, is_moment, is_numeric, is_text, matches
 from zoo.data.columns.dates import is_duration, order_evidence, parse_dates, parse_durations, unix_seconds
-from zoo.data.columns.numbers import decimal_evidence, parse_numbers, parse_plain, shows_decimal_point
+from zoo.data.columns.numbers import decimal_evidence, parse_numbers, parse_plain
 from zoo.data.options import ReadOptions
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Column, Habits
 from zoo.data.table import Table
@@ -23,7 +23,6 @@ NUMBER_BLANKS = (*BLANK_TEXTS, "-", "--", "–", "—", ".", "None", "none", "Nu
 SPREADSHEET_ERROR = r"^(#[A-Z][A-Z/0_]+[!?]?|#{3,}|Err:\d+|[+-]?(?i:inf|infinity))$"
 TRUTH = {"true": 1.0, "false": 0.0}
 _ANSWERS = {**TRUTH, "yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0, "1": 1.0, "0": 0.0}
-_INFINITIES = {"inf": np.inf, "-inf": -np.inf}
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _SAMPLE = 2000
 
@@ -37,9 +36,8 @@ class CellReader:
     """
 
     def __init__(self, options: ReadOptions, habits: Habits | None = None, finite: bool = True) -> None:
-        self.finite = finite
-        self.options = options
-        self.habits = habits or Habits()
+        self.options, self.habits, self.finite = options, habits or Habits(), finite
+        self.notices: list[str] = []
         self.blank = (*options.blank, *self.habits.blank)
         self.decimals: dict[int, str] = {}
         self.date_orders: dict[int, str] = {}
@@ -48,11 +46,13 @@ class CellReader:
         self._last: tuple[Cells, pa.DictionaryArray] | None = None
         self._votes: dict[Evidence, tuple[int, int]] = {}
 
-    def encode(self, table: Table, position: int, column: Column) -> np.ndarray:
+    def encode(self, table: Table, position: int, column: Column, remedy: str = "") -> np.ndarray:
         """The column as float64 codes."""
         if column.kind == "category":
             return self.categories(table, position, column.categories)
-        return {"number": self.numbers, "boolean": self.booleans, "date": self.dates}[column.kind](table, position)
+        if column.kind == "boolean":
+            return self.booleans(table, position)
+        return (self.numbers if column.kind == "number" else self.dates)(table, position, remedy)
 
     def texts(self, cells: Cells, blanks: Sequence[str] = NUMBER_BLANKS) -> Cells:
         """The cells as trimmed text, with nulls for blanks."""
@@ -66,11 +66,19 @@ class CellReader:
             self._last = cells, encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
         return self.texts(self._last[1].dictionary, blanks), self._last[1].indices.to_numpy()
 
+    def count_categories(self, cells: Cells, blanks: Sequence[str]) -> Counter[str]:
+        texts, rows = self.distinct(cells, blanks)
+        counts: Counter[str] = Counter()
+        for text, count in zip(texts.to_pylist(), np.bincount(rows).tolist(), strict=True):
+            if text is not None:
+                counts[canonical(text)] += count
+        return counts
+
     def numbers(self, table: Table, position: int, remedy: str = "") -> np.ndarray:
         cells = table.columns[position]
         if is_numeric(cells):
             values = as_floats(cells)
-        elif is_span(cells):
+        elif pa.types.is_duration(cells.type) or pa.types.is_time(cells.type):
             values = as_floats(cells.cast(f"int{cells.type.bit_width}")) / _PER_SECOND[cells.type.unit]
             self.spans.add(position)
         else:
@@ -83,9 +91,9 @@ class CellReader:
 
     def booleans(self, table: Table, position: int) -> np.ndarray:
         if pa.types.is_boolean(table.columns[position].type):
-            return self.numbers(table, position)
+            return as_floats(table.columns[position])
         texts, rows = self.distinct(table.columns[position])
-        known = _ANSWERS if self.finite else _ANSWERS | _INFINITIES
+        known = _ANSWERS if self.finite else _ANSWERS | {"inf": np.inf, "-inf": -np.inf}
         answers = [np.nan if text is None else known.get(canonical(text).lower(), -1) for text in texts.to_pylist()]
         values = np.array(answers, float)[rows]
         if (values == -1).any():
@@ -100,15 +108,14 @@ class CellReader:
             return self.numbers(table, position)
         texts, rows = self.distinct(cells)
         order = self.options.date_order or self.date_orders.get(position)
-        if not order:
-            day_first, month_first, either = order_evidence(texts)
-            if day_first or month_first:
-                order = "dmy" if day_first >= month_first else "mdy"
-            elif either.any():
-                order = self._elsewhere(table, order_evidence, "dmy", "mdy") or self.habits.date_order
-                if not order:
-                    complaint = "could have the day or the month first. Use --date-order dmy or --date-order mdy."
-                    raise table.bad_cell(position, either[rows], complaint)
+        day_first, month_first, either = (0, 0, np.zeros(0)) if order else order_evidence(texts)
+        if day_first or month_first:
+            order = "dmy" if day_first >= month_first else "mdy"
+        elif either.any() and not (
+            order := self._elsewhere(table, order_evidence, "dmy", "mdy") or self.habits.date_order
+        ):
+            complaint = "could have the day or the month first. Use --date-order dmy or --date-order mdy."
+            raise table.bad_cell(position, either[rows], complaint)
         if order:
             self.date_orders[position] = order
         values = parse_dates(texts, order or "dmy")
@@ -130,22 +137,18 @@ class CellReader:
         return np.array([np.nan if text is None else code(text) for text in texts.to_pylist()], float)[rows]
 
     def _text_numbers(self, table: Table, position: int, remedy: str) -> np.ndarray:
-        cells = table.columns[position]
-        decimal = self.options.decimal or self.decimals.get(position)
-        if decimal != "," and is_text(cells) and (values := parse_plain(cells)) is not None:
-            if decimal or table.decimal == "." or shows_decimal_point(cells[:_SAMPLE]):
-                self.decimals[position] = "."
-                return values
-            if not pc.any(pc.match_substring(cells, ".")).as_py():
-                return values
-        decimal = decimal or self._decimal(table, position, self.texts(cells[:_SAMPLE]), settle=False)
-        texts = self.texts(cells)
+        cells, decimal = table.columns[position], self.options.decimal or self.decimals.get(position)
+        written_as = pa.float64() if (decimal or table.decimal) == "." else pa.int64()
+        if is_text(cells) and (values := parse_plain(cells, written_as)) is not None:
+            return values
+        if (values := parse_plain(texts := self.texts(cells), written_as)) is not None:
+            return values
         if 2 * is_duration(sample := texts.drop_null()[:_SAMPLE]).sum() > len(sample):
             return self._durations(table, position, remedy)
-        decimal = decimal or self._decimal(table, position, texts, settle=True) or "."
-        values = parse_numbers(texts, decimal)
-        if len(sample) and matches(sample, "(?i)^(true|false)$").all():  # for a model that was trained on 1 and 0
+        if matches(sample, "(?i)^(true|false)$").all():  # for a model that was trained on 1 and 0
             return self.booleans(table, position)
+        decimal = decimal or self._decimal(table, position, texts)
+        values = parse_numbers(texts, decimal)
         how = " with a decimal comma (see --decimal)" if decimal == "," else ""
         complaint = f"is not a number{how}. Correct it, or give that text to --blank if it means a blank{remedy}."
         if (unread := _unread(texts, values)).any():
@@ -162,24 +165,21 @@ class CellReader:
         self.spans.add(position)
         return values[rows]
 
-    def _decimal(self, table: Table, position: int, texts: Cells, settle: bool) -> str | None:
-        """The column's decimal mark, if `texts` show it. To `settle` 1,234 we also look beyond the column."""
-        if not pc.any(pc.match_substring(texts, ".")).as_py() and not pc.any(pc.match_substring(texts, ",")).as_py():
-            return None
-        points, commas, either = decimal_evidence(texts)
-        decimal = ("." if points >= commas else ",") if points or commas else None
-        if not decimal and settle and either.any():
-            has_comma = pc.any(pc.match_substring(texts.filter(pa.array(either)), ",")).as_py()
-            decimal = table.decimal or self._elsewhere(table, decimal_evidence, ".", ",")
-            if not decimal and table.delimiter == self.habits.delimiter:
-                decimal = self.habits.decimal
-            if not decimal and (has_comma or table.delimiter == ";"):
-                complaint = "could have decimals or thousands. Use --decimal . or --decimal , to name the decimal mark."
-                raise table.bad_cell(position, either, complaint)
-            decimal = decimal or "."
-        if decimal:
-            self.decimals[position] = decimal
-        return decimal
+    def _decimal(self, table: Table, position: int, texts: Cells) -> str:
+        """The column's decimal mark. If all its cells are like 1,234, the rest of the table decides, or training."""
+        points, commas, either = decimal_evidence(texts[:_SAMPLE])
+        if not points and not commas:
+            points, commas, either = decimal_evidence(texts)
+        if points or commas:
+            return self.decimals.setdefault(position, "." if points >= commas else ",")
+        if not either.any():
+            return "."
+        habit = self.habits.decimal if table.delimiter == self.habits.delimiter else None
+        decimal = table.decimal or self._elsewhere(table, decimal_evidence, ".", ",") or habit
+        if not decimal and (table.delimiter == ";" or (matches(texts, ",") & either).any()):
+            complaint = "could have decimals or thousands. Use --decimal . or --decimal , to name the decimal mark."
+            raise table.bad_cell(position, either, complaint)
+        return self.decimals.setdefault(position, decimal or ".")
 
     def _elsewhere(self, table: Table, evidence: Evidence, first: str, second: str) -> str | None:
         """The convention of the table's other columns, if they agree on one."""

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from zoo.data.cells import as_text, flags, is_empty, is_numeric, is_text, matches
-from zoo.data.columns.kinds import count_categories, infer_kind
-from zoo.data.columns.numbers import is_number, parse_plain
+from zoo.data.columns.kinds import infer_kind
+from zoo.data.columns.numbers import is_number
 from zoo.data.columns.reader import NUMBER_BLANKS, CellReader, canonical
 from zoo.data.limits import MAX_CLASSES
-from zoo.data.schema import BLANK_TEXTS, UNSEEN, Label, Task
+from zoo.data.schema import BLANK_TEXTS, UNSEEN, Label
 from zoo.data.table import Table
 from zoo.errors import ZooError
 
@@ -26,43 +26,34 @@ def lacks_target(reader: CellReader, table: Table, position: int, task: TaskRequ
     cells = table.columns[position]
     if not is_text(cells):
         return np.isnan(reader.numbers(table, position)) if is_numeric(cells) else is_empty(cells)
-    if task == "regression" and not reader.blank and (values := parse_plain(cells)) is not None:
-        return np.isnan(values)
-    blanks: Sequence[str] = [""] if literal else BLANK_TEXTS
-    if task == "regression" or (not literal and _holds_measurements(reader, table, position)):
-        blanks = NUMBER_BLANKS
+    is_measured = not literal and infer_kind(reader, table, position) == "number" and len(pc.unique(cells)) > 20
+    blanks = NUMBER_BLANKS if task == "regression" or is_measured else [""] if literal else BLANK_TEXTS
     texts, rows = reader.distinct(cells, blanks)
     missing = flags(pc.is_null(texts))[rows]
     return missing | np.isnan(reader.numbers(table, position)) if task == "regression" and reader.blank else missing
 
 
-def settle_task(reader: CellReader, table: Table, positions: Sequence[int], task: TaskRequest) -> Task:
-    if task != "classification-unless-fractional":
-        return task
+def is_continuous(reader: CellReader, table: Table, positions: Sequence[int]) -> bool:
+    """Whether the targets are several numbers, or any has fractions."""
     numeric = [at for at in positions if infer_kind(reader, table, at) == "number"]
-    several = len(numeric) == len(positions) > 1
-    return (
-        "regression"
-        if several or any((reader.numbers(table, at) % 1 > 0).any() for at in numeric)
-        else "classification"
-    )
+    return len(numeric) == len(positions) > 1 or any((reader.numbers(table, at) % 1 > 0).any() for at in numeric)
 
 
 def read_values(reader: CellReader, table: Table, position: int) -> np.ndarray:
     """A regression target, with NaN for a blank."""
-    kind = infer_kind(reader, table, position, codes=False)
-    if kind == "boolean":
+    if (kind := infer_kind(reader, table, position, codes=False)) == "boolean":
         return reader.booleans(table, position)
-    if kind == "number" or not len(reader.texts(table.columns[position]).drop_null()):
-        return reader.numbers(table, position)
-    complaint = "is not a number. Name a numeric column with --target, or train a classifier."
-    texts = reader.texts(table.columns[position])
-    raise table.bad_cell(position, ~is_number(texts) & ~is_empty(texts), complaint)
+    if (
+        kind != "number"
+        and (wrong := ~is_number(texts := reader.texts(table.columns[position])) & ~is_empty(texts)).any()
+    ):
+        raise table.bad_cell(
+            position, wrong, "is not a number. Name a numeric column with --target, or train a classifier."
+        )
+    return reader.numbers(table, position)
 
 
-def read_classes(
-    reader: CellReader, table: Table, position: int, literal: bool
-) -> tuple[tuple[Label, ...], np.ndarray]:
+def read_classes(reader: CellReader, table: Table, position: int, literal: bool) -> tuple[tuple[Any, ...], np.ndarray]:
     """The sorted classes, in the user's own type, and each row's index into them."""
     cells, name = table.columns[position], table.names[position]
     own_text = is_text(cells) and (table.typed or literal)
@@ -87,7 +78,7 @@ def read_classes(
             classes = sorted(pc.unique(cells).to_pylist())
             indices = pc.index_in(cells, pa.array(classes, cells.type)).to_numpy()
         else:
-            classes = sorted(count_categories(reader, table, position, [""]))
+            classes = sorted(reader.count_categories(cells, [""]))
             indices = reader.categories(table, position, classes)
     if len(classes) < 2:
         raise ZooError(f"The target {name!r} has only one class, {classes[0]!r}. A classifier needs two or more.")
@@ -120,14 +111,15 @@ def match_classes(reader: CellReader, table: Table, position: int, classes: Sequ
     return indices.astype(np.int64)
 
 
-def read_weights(reader: CellReader, table: Table, position: int) -> np.ndarray:
+def weighted_rows(reader: CellReader, table: Table, weight: str | None) -> tuple[Table, np.ndarray | None]:
+    """The rows whose weight is not 0, and their weights. The others must shape no range, class or interval."""
+    if (position := table.locate_weights(weight)) is None:
+        return table, None
     weights = reader.numbers(table, position)
     if not (weights >= 0).all():
         raise table.bad_cell(position, ~(weights >= 0), "is no row weight. Give every row a number of 0 or more.")
     if not weights.any():
         raise ZooError(f"All the weights in {table.names[position]!r} are zero. At least one must be positive.")
-    return np.array(weights)
-
-
-def _holds_measurements(reader: CellReader, table: Table, position: int) -> bool:
-    return infer_kind(reader, table, position) == "number" and len(pc.unique(table.columns[position])) > 20
+    if count := int((weights == 0).sum()):
+        reader.notices.append(f"Skipped {count:,} row{'s' * (count > 1)} of weight 0.")
+    return table.filter(weights > 0), weights[weights > 0]

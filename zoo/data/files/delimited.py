@@ -95,32 +95,29 @@ class _Parser:
                 yield self._irregular(rows, notes)
                 done += len(rows)
             else:
-                yield replace(table, row_numbers=table.row_numbers + done)
-                done += _count_lines(block)
+                yield _without_empty_lines(replace(table, row_numbers=table.row_numbers + done), block)
+                done += len(table)
         if notes or done == self.layout.start:
             yield replace(self.frame, notices=(*self.frame.notices, *(notes_notice(at) for at, _ in notes[:1])))
 
     def regular(self, block: bytes) -> Parsed:
         """The block and its table, or None if its lines are not simply one full row each, or empty."""
         text = block
-        if self.dialect.padded:
+        if self.dialect.padded or (self.dialect.delimiter == WHITESPACE and (b'"' in block or b"#" in block)):
             return block, None
         if self.dialect.delimiter == WHITESPACE:
-            if b'"' in block or b"#" in block:
-                return block, None
             text = block.replace(b"\t", b" ")
             if b"  " in text or b" \n" in text or b" \r" in text or b"\n " in text or text[:1] == b" ":
                 text = b"\n".join(b" ".join(line.split()) for line in text.splitlines()) + b"\n"
         columns = self._arrow(text, self.fractional) or (self.fractional and self._arrow(text, frozenset()))
-        # Arrow forgives a stray quote, and would let it swallow the lines that follow.
-        if not columns or len(columns[0]) != _count_lines(text) or str(columns[-1][-1])[-1:] in ("\n", "\r"):
+        if not columns:
             return block, None
-        table = replace(self.frame, columns=columns, row_numbers=np.arange(len(columns[0])) + 1)
-        if blank_rows(columns).any():
-            filled = np.array([bool(line) for line in text.splitlines()])
-            lone = len(columns) == 1
-            table = replace(table, columns=[pc.if_else(filled, columns[0], None)]) if lone else table.filter(filled)
-        return block, self.with_numbers(table)
+        # Arrow forgives a stray quote, and would let it swallow the lines that follow.
+        if b'"' in text and (len(columns[0]) != len(text.splitlines()) or str(columns[-1][-1])[-1:] in ("\n", "\r")):
+            return block, None
+        return block, self.with_numbers(
+            replace(self.frame, columns=columns, row_numbers=np.arange(len(columns[0])) + 1)
+        )
 
     def with_numbers(self, table: Table) -> Table:
         columns = list(table.columns)
@@ -218,10 +215,14 @@ def _lines(block: bytes) -> list[str]:
     return [line.decode() for line in block.splitlines(keepends=True)]
 
 
-def _count_lines(block: bytes) -> int:
-    if b"\r" in block:
-        return len(block.splitlines())
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n"))) + 1
+def _without_empty_lines(table: Table, block: bytes) -> Table:
+    """A line without even a delimiter is no row, unless the table has one column. Then it is a null."""
+    if not blank_rows(table.columns).any():
+        return table
+    filled = np.array([bool(line.strip()) for line in block.splitlines()])
+    return (
+        table.filter(filled) if table.header[1:] else replace(table, columns=[pc.if_else(filled, *table.columns, None)])
+    )
 
 
 def _after(skip: int, blocks: Iterator[bytes]) -> Iterator[bytes]:

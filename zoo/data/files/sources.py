@@ -24,7 +24,6 @@ from zoo.system.memory import require_memory
 Source: TypeAlias = str | Path | pd.DataFrame | np.ndarray | Mapping[str, Any] | tuple[Any, ...]
 """Also any frame that exports to Arrow, such as one of polars."""
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SMALLER = "Use fewer rows or columns."
 _UNREADABLE = (".json", ".jsonl", ".pkl", ".pickle", ".h5", ".hdf5", ".mat", ".zip", ".pdf", ".feather", ".xml")
 
@@ -50,12 +49,14 @@ def read_chunks(source: Source, request: Request) -> Iterator[Table]:
 
 def read_table(source: Source, request: Request) -> Table:
     """A compressed file does not say how large it is, so the limits are checked as the table grows."""
-    chunks, rows = [], 0
+    chunks, rows, checked = [], 0, 0
     for chunk in read_chunks(source, request):
         chunks.append(chunk)
         if (rows := rows + len(chunk)) > MAX_ROWS:
             raise ZooError(f"{chunk.origin} has more than the limit of {MAX_ROWS:,} rows. Use a sample of them.")
-        require_memory(16 * rows * (len(chunk.header) + 1), f"A table of {rows:,} rows of {chunk.origin}", _SMALLER)
+        if rows > 1.05 * checked:
+            size = 16 * (checked := rows) * (len(chunk.header) + 1)
+            require_memory(size, f"A table of {rows:,} rows of {chunk.origin}", _SMALLER)
     return concatenate(chunks)
 
 
@@ -80,7 +81,7 @@ def _read_file(path: Path, origin: str, request: Request) -> Iterator[Table]:
     elif suffix in _UNREADABLE:
         raise ZooError(f"Cannot read {origin}: {suffix} is not supported. Save it as CSV, .xlsx, Parquet or .npz.")
     # Programs often call their text exports .xls, so the content decides.
-    elif signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0") or suffix in set(_WORKBOOKS) - {".xls"}:
+    elif signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0") or suffix in (".xlsx", ".xlsm", ".xlsb", ".ods"):
         from zoo.data.files.workbooks import read_sheet
 
         yield read_sheet(path, origin, request)
@@ -98,16 +99,14 @@ def _not_found(path: Path, origin: str) -> str:
 
 
 def _read_builtin(builtin: Builtin) -> Table:
-    if builtin.loader is None:
-        from zoo.data.builtin.synthetic import PROBLEMS
-
-        problem = PROBLEMS[builtin.name]
+    if problem := builtin.problem:
         x, y = problem.sample()
         table = from_memory((pd.DataFrame(x, columns=problem.columns), pd.Series(y, name=problem.target)), builtin.name)
         return replace(table, shape=x.shape[1:] if problem.is_signal else None, credit=builtin.credit)
     from sklearn import datasets
 
-    bunch = getattr(datasets, builtin.loader)(**({"scaled": False} if builtin.name == "diabetes" else {}))
+    load = getattr(datasets, f"load_{builtin.name.replace('-', '_')}")
+    bunch = load(scaled=False) if builtin.name == "diabetes" else load()
     y = bunch.target_names[bunch.target] if "target_names" in bunch else bunch.target
     table = from_memory((pd.DataFrame(bunch.data, columns=bunch.feature_names), y), builtin.name)
     return replace(table, shape=bunch.images.shape[1:] if "images" in bunch else None, credit=builtin.credit)
