@@ -21,19 +21,18 @@ def names(dataset):
 def test_columns_that_say_nothing_are_left_out_with_a_notice():
     idle = {
         "Unnamed: 0": range(30),
-        "customerID": RANDOM.permutation(1000)[:30],
         "key": [f"K{n}" for n in range(30)],
         "remark": [f"seen on the day {n}" for n in range(30)],
         "same": 1.0,
         "void": np.nan,
     }
-    frame = pd.DataFrame({**idle, "year": range(1990, 2020), "grid": range(30), "paid": X[:, 0], "y": Y})
+    frame = pd.DataFrame({**idle, "year": range(1990, 2020), "paid": X[:, 0], "y": Y + np.arange(30) / 10})
     dataset = load_dataset(frame, task="regression")
-    assert names(dataset) == ["year", "grid", "paid"]
-    assert list(dataset.schema.left_out.values()) == [*["an identifier"] * 3, "free text", "constant", "empty"]
+    assert names(dataset) == ["year", "paid"]
+    assert list(dataset.schema.left_out.values()) == [*["an identifier"] * 2, "free text", "constant", "empty"]
     assert all(repr(name) in " ".join(dataset.notices) for name in [*idle, "y"])
     assert "key" in names(load_dataset(frame, task="regression", options=ReadOptions(keep=("key",))))
-    assert "customerID" in names(load_dataset((frame.drop(columns="y"), Y), task="regression"))
+    assert "Unnamed: 0" in names(load_dataset((frame.drop(columns="y"), Y), task="regression"))
 
 
 def test_the_only_input_is_never_an_identifier():
@@ -42,7 +41,7 @@ def test_the_only_input_is_never_an_identifier():
 
 
 def test_a_signal_keeps_every_position():
-    frame = pd.DataFrame({"name": [f"s{n}" for n in range(30)], "t0": range(30), "t1": 0.0, "t2": X[:, 0], "y": Y})
+    frame = pd.DataFrame({"name": [f"s{n}" for n in range(30)], "t0": X[:, 0], "t1": 0.0, "t2": range(30), "y": Y})
     dataset = load_dataset(frame, task="regression", signal=True)
     assert (names(dataset), dataset.schema.shape) == (["t0", "t1", "t2"], (3,))
     assert load_dataset(frame.assign(t1=["a", "b"] * 15), task="regression", signal=True).schema.shape is None
@@ -64,11 +63,28 @@ def test_a_copy_of_the_target_is_pointed_out(copy, y, task):
 
 
 def test_targets_weights_and_skipped_rows(load):
-    dataset = load("p,a,w,q,z\n1,2,3,4,x\n?,3,1,5,y\n2,4,0.5,6,x\n", targets=["Q", "1"], weight="w", drop=["5"])
+    dataset = load("p,a,w,q,z\n1,2,3,4,x\n?,3,1,,y\n2,4,0.5,6,x\n", targets=["Q", "1"], weight="w", drop=["5"])
     assert (dataset.schema.targets, names(dataset)) == (("q", "p"), ["a"])
     assert (dataset.y.tolist(), dataset.weights.tolist()) == ([[4, 1], [6, 2]], [3, 0.5])
     assert dataset.notices == ("Skipped 1 row without a target (the first is row 3).",)
     assert dataset.take([1]).weights.tolist() == [0.5]
+
+
+def test_a_row_that_lacks_one_of_several_targets_stays(load, write):
+    text = "a,p,q\n1,2,\n2,,\n3,4,5\n4,-,6\n"
+    dataset = load(text, targets=["p", "q"])
+    np.testing.assert_array_equal(dataset.y, [[2, np.nan], [4, 5], [np.nan, 6]])
+    assert load_labelled(write(text), dataset.schema).fingerprint() == dataset.fingerprint()
+    stored = dataset.schema.to_json()
+    del stored["habits"]["partial_rows"]  # such a model must find the rows that it was trained on
+    assert load_labelled(write(text), Schema.from_json(stored)).y.tolist() == [[4, 5]]
+    with pytest.raises(ZooError, match="'q' has a value in fewer than 2 rows"):
+        load("a,p,q\n1,2,\n2,3,\n", targets=["p", "q"])
+
+
+def test_categories_that_look_like_numbers_keep_their_text_in_a_file_to_score(load, write):
+    text = "version,y\n1.1,1\n1.10,2\n1.10,3\n"
+    assert load_labelled(write(text), load(text, categorical="version").schema).x.tolist() == [[1], [0], [0]]
 
 
 def test_a_tuple_of_arrays():

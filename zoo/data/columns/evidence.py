@@ -23,7 +23,8 @@ def text_to_leave_out(counts: Counter[str]) -> str | None:
 
 def find_identifiers(x: np.ndarray, numbers: list[int], y: np.ndarray, has_index: bool, first_only: bool) -> list[int]:
     """Which of the columns `numbers` count the rows, or never repeat and say nothing. Many such are measurements."""
-    whole = ~(x[:10, numbers] % 1).any(axis=0)
+    # A few rows can look like a count by chance, so among them only a first column is suspected.
+    whole = ~(x[:10, numbers] % 1).any(axis=0) & (len(x) >= np.where(np.equal(numbers, 0), 4, 10))
     suspects = [at for at, may_be in zip(numbers, whole, strict=True) if may_be and _seldom_repeats(x[:, at])]
     return [
         at
@@ -35,7 +36,7 @@ def find_identifiers(x: np.ndarray, numbers: list[int], y: np.ndarray, has_index
 
 def _seldom_repeats(values: np.ndarray) -> bool:
     """Whether these are whole numbers of which nine in ten differ."""
-    return len(values) >= 10 and all(
+    return all(
         (part == np.floor(part)).all() and len(pc.unique(part)) > 0.9 * len(part) for part in (values[:2000], values)
     )
 

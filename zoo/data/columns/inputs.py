@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -34,7 +34,7 @@ def choose_inputs(reader: CellReader, table: Table, positions: Sequence[int], y:
     kept = forced | table.categorical | {table.locate(name, "--keep") for name in reader.options.keep}
     read = [_read(reader, table, at, at in forced, at in kept) for at in positions]
     x = stack([values for _, values, _ in read]) if read else np.empty((len(table), 0))
-    ranges = zip(np.fmin.reduce(x).tolist(), np.fmax.reduce(x).tolist(), np.isnan(x).sum(axis=0).tolist(), strict=True)
+    ranges = zip(_reduce(np.fmin, x), _reduce(np.fmax, x), _reduce(np.add, np.isnan(x)), strict=True)
     columns = []
     for at, (column, _, _), (low, high, blanks) in zip(positions, read, ranges, strict=True):
         if np.inf in (-low, high):
@@ -99,3 +99,10 @@ def _read(reader: CellReader, table: Table, at: int, forced: bool, kept: bool) -
         reader.notices.append(notice)
     categories = tuple(sorted(counts, key=lambda text: (-counts[text], text))[:MAX_CATEGORIES])
     return replace(column, categories=categories), reader.categories(table, at, categories), None
+
+
+def _reduce(operation: np.ufunc, x: np.ndarray) -> list[Any]:
+    """Over the rows. NumPy is slow along short ones, so 64 of them are first laid end to end."""
+    if (head := len(x) // 64 * 64) and 0 < x.shape[1] < 1000:
+        x = np.vstack([operation.reduce(x[:head].reshape(head // 64, -1)).reshape(64, -1), x[head:]])
+    return operation.reduce(x).tolist()

@@ -44,7 +44,7 @@ def infer_kind(reader: CellReader, table: Table, position: int, codes: bool = Tr
         return "date"
     if (errors | flags(pc.is_in(pc.utf8_lower(distinct), pa.array(TRUTH, distinct.type)))).all() and not errors.all():
         return "boolean"
-    units = distinct.filter(pc.match_substring_regex(distinct, _WITH_UNIT))
+    units = distinct.filter(pc.match_substring_regex(distinct, _WITH_UNIT)) if len(distinct) > 20 else distinct[:0]
     has_unit = len(units) > max(20, 0.9 * len(distinct))
     return "number" if has_unit and len(pc.unique(pc.utf8_ltrim(units, "+-0123456789., "))) <= 2 else "category"
 

@@ -41,14 +41,13 @@ def read_parquet(path: Path, origin: str, whole: bool) -> Iterator[Table]:
         require_memory(24 * rows * len(schema), f"Reading {origin}", "Use fewer rows or columns.")
     done = 0
     for part in parts:
-        keys = re.findall(r"([^/=]+)=([^/]*)/", unquote(part.relative_to(path).as_posix()))
+        keys = re.findall(r"([^/=]+)=([^/]*)/", part.relative_to(path).as_posix())
         with open_part(part) as file:
             for batch in file.iter_batches(max(1000, 2**20 // max(1, len(schema)))) if rows else [schema.empty_table()]:
                 frame = pa.table(batch.select(schema.names).cast(schema) if len(parts) > 1 else batch)
                 for name, value in reversed([key for key in keys if key[0] not in schema.names]):
-                    frame = frame.add_column(
-                        0, name, pa.repeat(value.replace("__HIVE_DEFAULT_PARTITION__", ""), len(frame))
-                    )
+                    text = unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")
+                    frame = frame.add_column(0, unquote(name), pa.repeat(text, len(frame)))
                 yield replace(from_memory(frame, origin), row_numbers=np.arange(done, done := done + len(frame)) + 1)
 
 

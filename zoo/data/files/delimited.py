@@ -23,7 +23,7 @@ from zoo.data.schema import BLANK_TEXTS
 from zoo.data.table import Table, fold
 from zoo.errors import ZooError
 
-_BLOCK = 1 << 21
+_BLOCK = 1 << 22
 """Bytes in a block, unless its rows are so long that it would hold only a few."""
 
 Parsed = tuple[bytes, Table | None]
@@ -138,12 +138,12 @@ class _Parser:
 
     def _arrow(self, text: bytes, floats: frozenset[int]) -> list[Cells] | None:
         types = {str(at): pa.float64() if at in floats else pa.string() for at in range(len(self.frame.header))}
-        decimal = self.frame.decimal or "."
+        decimal, quote = self.frame.decimal or ".", b'"' in text and '"'
         try:
             return pyarrow.csv.read_csv(
                 pa.py_buffer(text),
                 pyarrow.csv.ReadOptions(column_names=list(types), block_size=len(text) + 1, use_threads=False),
-                pyarrow.csv.ParseOptions(delimiter=self.dialect.delimiter, ignore_empty_lines=False),
+                pyarrow.csv.ParseOptions(delimiter=self.dialect.delimiter, quote_char=quote, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(column_types=types, null_values=BLANK_TEXTS, decimal_point=decimal),
             ).columns
         except pa.ArrowInvalid:

@@ -56,7 +56,7 @@ def find_layout(rows: list[list[str]], origin: str, request: Request) -> Layout:
         width = len(header)  # the reader reports the row that is too long
     header += [""] * (width - len(header))
     wordy = grid.word[first:, 0].sum() > 3 * grid.value[first:, 0].sum()
-    labels = frozenset(["", *grid.cells[first:, 0][grid.counts[first:] > 1]] if wordy else [])
+    labels = frozenset(["", *grid.cells[first:, 0][grid.filled[first:, 1:].any(axis=1)]] if wordy else [])
     return Layout(header, start, tuple(notices), grid.cells[first:, : len(header)], labels)
 
 

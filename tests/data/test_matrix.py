@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from zoo.data.dataset import load_dataset
+from zoo.data.dataset import load_dataset, load_labelled
 from zoo.data.matrix import encode
 from zoo.data.predictions import read_inputs
-from zoo.data.schema import UNSEEN
+from zoo.data.schema import UNSEEN, Column, Schema
 from zoo.errors import ZooError
 
 FRAME = pd.DataFrame({"flow rate": [1.5, 2.5, 3.5], "kind": ["007", "Öl", "007"], "y": [1.0, 2.0, 4.0]})
@@ -20,7 +20,7 @@ def test_order_case_spaces_and_extra_columns_change_nothing():
 
 def test_unseen_and_blank_categories():
     frame = pd.DataFrame({"flow rate": 1, "kind": ["new", "", None, "NA", "öl ", "7"]})
-    np.testing.assert_array_equal(encode(frame, SCHEMA)[:, 1], [UNSEEN, np.nan, np.nan, np.nan, 1, UNSEEN])
+    np.testing.assert_array_equal(encode(frame, SCHEMA)[:, 1], [UNSEEN, np.nan, np.nan, np.nan, 1, 0])
     assert encode(frame.assign(kind=7), SCHEMA)[0, 1] == 0
 
 
@@ -35,7 +35,6 @@ def test_a_number_is_one_category_however_it_is_held(load, cells):
     [
         (FRAME.rename(columns={"kind": "kinds"}), "lacks the model's input 'kind'. Did you mean 'kinds'"),
         (FRAME[["kind", "flow rate", "kind"]], "'kind' twice"),
-        (FRAME.assign(**{"flow rate": [1, np.inf, 2]}), "row 2, column 'flow rate'"),
         (np.zeros((2, 3)), "got 3 columns.*takes 2"),
     ],
 )
@@ -87,3 +86,32 @@ def test_a_lone_column_is_not_split(load, write):
 
 def test_a_frame_keeps_its_index():
     assert read_inputs(FRAME.set_axis(list("abc")), SCHEMA)[1].tolist() == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("known", "cells", "codes"),
+    [
+        (("01234", "5"), ["1234", "1234.0", "005"], [0, 0, 1]),
+        (("07", "007", "8"), ["7", "007", "08"], [UNSEEN, 1, 2]),
+        (("False", "True"), [1, 0, 2], [1, 0, UNSEEN]),
+        (("0", "1"), [True, False], [1, 0]),
+        (("1", "true"), ["TRUE", "true"], [UNSEEN, 1]),
+        (("Bern", "=a"), ["'Bern'", "'=a"], [0, 1]),
+    ],
+)
+def test_another_spelling_of_a_category_counts_where_it_can_mean_only_one(known, cells, codes):
+    schema = Schema((Column("a", "category", categories=known),), ("y",), "regression")
+    assert encode({"a": cells}, schema)[:, 0].tolist() == codes
+
+
+def test_true_and_false_are_numbers_for_a_model_that_had_one_and_zero(load, write):
+    schema = load("a,y\n1,5\n0,6\n").schema
+    assert read_inputs(write("a\nTRUE\nFalse\n"), schema)[0].tolist() == [[1], [0]]
+
+
+def test_an_infinite_cell_passes_in_prediction_but_not_in_scoring(write):
+    path = write("flow rate,kind,y\n1,007,1\n-Infinity,007,2\n")
+    for source in (path, {"flow rate": [1, -np.inf], "kind": "007"}):
+        assert read_inputs(source, SCHEMA)[0].tolist() == [[1, 0], [-np.inf, 0]]
+    with pytest.raises(ZooError, match=r"row 3, column 'flow rate'.* is infinity"):
+        load_labelled(path, SCHEMA)

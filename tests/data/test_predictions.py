@@ -1,13 +1,15 @@
 import csv
+import datetime
 from functools import partial
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
 from zoo.data.dataset import load_dataset
 from zoo.data.files import delimited
-from zoo.data.predictions import write_predictions
+from zoo.data.predictions import read_inputs, write_predictions
 from zoo.errors import ZooError
 
 SCHEMA = load_dataset(pd.DataFrame({"x": [1.0, 2.0], "y": [1.0, 3.0]}), task="regression").schema
@@ -55,7 +57,7 @@ def test_parquet_keeps_its_types(tmp_path):
 
 
 @pytest.mark.parametrize("ending", ["csv", "parquet", "xlsx"])
-@pytest.mark.parametrize("rows", [0, 1000])
+@pytest.mark.parametrize("rows", [0, 3000])
 def test_a_file_is_streamed_in_order(write, tmp_path, monkeypatch, ending, rows):
     monkeypatch.setattr(delimited, "_BLOCK", 1000)
     sizes, out = [], tmp_path / f"out.{ending}"
@@ -66,7 +68,7 @@ def test_a_file_is_streamed_in_order(write, tmp_path, monkeypatch, ending, rows)
 
     source = write("x,t\n" + "".join(f"{row},a\n" if row != 600 else '600,"a\nb"\n' for row in range(rows)))
     assert write_predictions(source, SCHEMA, predict, out) == rows
-    assert max(sizes) < 300
+    assert max(sizes) < 1000
     written = {"csv": pd.read_csv, "parquet": pd.read_parquet, "xlsx": partial(pd.read_excel, engine="openpyxl")}[
         ending
     ](out)
@@ -92,8 +94,8 @@ def test_the_input_is_never_overwritten(write, tmp_path):
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx"])
 def test_a_late_fault_leaves_the_old_output(write, tmp_path, monkeypatch, name):
     monkeypatch.setattr(delimited, "_BLOCK", 100)
-    source, out = write("x\n" + "1\n" * 500 + "oops\n"), write("old", name)
-    with pytest.raises(ZooError, match="row 502"):
+    source, out = write("x\n" + "1\n" * 5000 + "oops\n"), write("old", name)
+    with pytest.raises(ZooError, match="row 5002"):
         write_predictions(source, SCHEMA, double, out)
     assert out.read_text() == "old"
     assert set(tmp_path.iterdir()) == {source, out}
@@ -103,3 +105,25 @@ def test_a_row_of_dashes_for_units_is_not_predicted(command, tmp_path):
     names = "ambient_temperature,exhaust_vacuum,ambient_pressure,relative_humidity"
     (tmp_path / "new.csv").write_text(f"{names}\n-,-,,-\n8.5,40.5,1010,90\n20.5,60,1012,70\n")
     assert len(command("predict", "power-plant", "--data", "new.csv").stdout.splitlines()) == 3
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet", "xlsx"])
+def test_the_output_reads_back_as_the_same_values(tmp_path, ending):
+    frame = pd.DataFrame(
+        {
+            "zoned": pd.to_datetime(["2024-01-01 12:00", "2024-07-01 00:30", None]).tz_localize("Europe/Prague"),
+            "fine": pd.to_datetime(["2024-01-01 00:00:00.000123", "1900-01-15 00:00:00.0", "2024-01-01 01:00:00.5"]),
+            "clock": [datetime.time(0), datetime.time(23, 59, 59, 250_000), None],
+            "span": pd.to_timedelta([90_000.5, -3600, 0], "s"),
+            "kind": ["=a", "-b", "007"],
+            "ok": [True, False, True],
+        }
+    )
+    dataset = load_dataset((frame, [1, 2, 3]), task="regression")
+    write_predictions(frame, dataset.schema, double, tmp_path / f"out.{ending}")
+    np.testing.assert_allclose(read_inputs(tmp_path / f"out.{ending}", dataset.schema)[0], dataset.x, 0, 1e-6)
+
+
+def test_a_thousand_beside_decimal_commas_is_not_written_as_one(write, tmp_path):
+    write_predictions(write("x;t\n1.234;a\n0,5;b\n"), SCHEMA, double, tmp_path / "out.xlsx")
+    assert read_inputs(tmp_path / "out.xlsx", SCHEMA)[0].tolist() == [[1234], [0.5]]

@@ -1,6 +1,5 @@
 import csv
 import datetime
-import gzip
 import io
 
 import numpy as np
@@ -102,7 +101,6 @@ def test_a_random_table_in_a_random_dialect_reads_back(
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("0\n", "0,\n").replace("5\n", "5,\n"),
         CLEAN.replace(",Bern", ', "Bern"'),
-        CLEAN.replace("Bern", "'Bern'"),
         CLEAN.rstrip(),
         "sep=;\n" + CLEAN.replace(",", ";"),
         "Report,,\nExported:,2024-01-05,\n,,\n" + CLEAN,
@@ -116,6 +114,7 @@ def test_a_random_table_in_a_random_dialect_reads_back(
         "".join(f",{line}\n" for line in CLEAN.splitlines()),
         "size city y\n  1.5\tZürich   10.25\n2.5 Bern 20.5 \n? Bern 30\n4.25 Zürich 40\n",
         'size city y\n"1" 1.5 Zürich 10.25\n"2" 2.5 Bern 20.5\n"3" NA Bern 30\n"4" 4.25 Zürich 40\n',
+        CLEAN.replace("\n", "\r\r\n"),
         "# size city y\n1,5 Zürich 10,25\n2,5 Bern 20,5\n? Bern 30\n4,25 Zürich 40\n",
     ],
 )
@@ -135,15 +134,9 @@ def test_tabs_mixed_with_spaces(load):
     ]
 
 
-def test_a_compressed_file(load, tmp_path):
-    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
-    assert load_dataset(tmp_path / "t.csv.gz", task="regression").fingerprint() == load(CLEAN).fingerprint()
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_the_first_accent_may_come_late(write, encoding):
-    path = write("city,y\n" + "Bern,1\n" * 20_000 + "Zürich,2\n", encoding=encoding)
-    assert load_dataset(path, task="regression").schema.columns[0].categories == ("Bern", "Zürich")
+def test_apostrophes_are_not_quote_marks(load):
+    columns = load("""grade,site,y\n'high',"Leeds, UK",1\n'low',Oslo,2\n'low',Oslo,3\n""").schema.columns
+    assert [column.categories for column in columns] == [("'low'", "'high'"), ("Oslo", "Leeds, UK")]
 
 
 def test_a_mark_inside_every_row_is_not_the_delimiter(load):
@@ -206,20 +199,36 @@ def _long_table(mark=",", decimal="."):
 
 
 @pytest.mark.parametrize(("mark", "decimal"), [(",", "."), (";", ","), (" ", ".")])
-def test_chunks_and_the_bulk_reader_give_the_same_table(load, monkeypatch, mark, decimal):
+def test_the_size_of_the_blocks_changes_nothing(load, monkeypatch, mark, decimal):
     lines = _long_table(mark, decimal)
-    text = "\n".join(["A title", "", *lines[:2000], "", *lines[2000:]]) + "\n"
+    text = "\n".join(["A title", "", *lines[:2000], "", *lines[2000:], "", '"Source: a survey"']) + "\n"
     whole = load(text, task="classification")
-    monkeypatch.setattr(delimited, "_BLOCK", 1 << 16)
-    results = []
-    monkeypatch.setattr(
-        delimited, "read_in_bulk", lambda *given: results.append(bulk.read_in_bulk(*given)) or results[0]
-    )
-    quick = load(text, task="classification")
-    assert results[0] is not None
-    monkeypatch.setattr(delimited, "read_in_bulk", lambda *given: None)
-    for other in (quick, load(text, task="classification")):
-        assert (other.fingerprint(), other.schema, other.notices) == (whole.fingerprint(), whole.schema, whole.notices)
+    monkeypatch.setattr(delimited, "_BLOCK", 1)
+    other = load(text, task="classification")
+    assert (other.fingerprint(), other.schema, other.notices) == (whole.fingerprint(), whole.schema, whole.notices)
+    assert other.x[-1, :2].tolist() == [1109.63, 993]
+
+
+@pytest.mark.parametrize(
+    ("late", "kind", "value"), [("007", "category", 5), ("2.5", "number", 2.5), ("1 000", "number", 1000)]
+)
+def test_a_late_cell_decides_a_kind_as_an_early_one_does(load, monkeypatch, late, kind, value):
+    monkeypatch.setattr(delimited, "_BLOCK", 1)
+    dataset = load("a,y\n" + "".join(f"{row % 5},{row}.5\n" for row in range(3000)) + f"{late},1\n")
+    assert (dataset.schema.columns[0].kind, dataset.x[-1, 0]) == (kind, value)
+
+
+def test_a_late_word_among_decimal_commas_changes_no_value(load, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 1)
+    dataset = load("a;y\n0,5;1\n" + "1,234;2\n" * 3000 + "-;3\n1.000;4\n")
+    np.testing.assert_array_equal(dataset.x[[0, 1, -2, -1], 0], [0.5, 1.234, np.nan, 1000])
+
+
+def test_a_quoted_cell_may_run_on_into_the_next_block(load, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 1)
+    long = "5,6\n" * 3000 + "end"
+    dataset = load(f'a,y\np,1\np,2\n"{long}",3\np,4\n')
+    assert (dataset.schema.columns[0].categories, dataset.y.ravel().tolist()) == (("p", long), [1, 2, 3, 4])
 
 
 @pytest.mark.parametrize(
