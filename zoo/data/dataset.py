@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from zoo.data.cells import cell_text, stack
 from zoo.data.columns.evidence import IDENTIFIER, repeats_target
@@ -135,7 +136,10 @@ def load_dataset(
         left_out[habits.weight] = "row weights"
     schema = Schema(inputs.columns, tuple(names[at] for at in target_at), task, classes, inputs.shape, left_out, habits)
     notices += _remarks(schema, inputs.x, y)
-    return _dataset(reader, table, schema, inputs.x, y, weights)
+    dataset = _dataset(reader, table, schema, inputs.x, y, weights)
+    del reader, table  # training needs their memory, which Arrow would keep
+    pa.default_memory_pool().release_unused()
+    return dataset
 
 
 def load_labelled(
@@ -194,7 +198,7 @@ def _labelled_rows(
         reader.notices.append(f"Skipped row {table.row_numbers[-1]}, which sums up the others.")
         table = table.filter(np.arange(len(table)) < len(table) - 1)
     lacking = np.array([lacks_target(reader, table, position, task, literal) for position in at])
-    missing = lacking.all(axis=0) if partial else lacking.any(axis=0)
+    missing = lacking.sum(axis=0) >= (len(at) if partial else 1)
     if missing.all():
         names = ", ".join(repr(table.names[position]) for position in at)
         raise ZooError(f"No row of {table.origin} has a value for the target {names}. --target names another column.")

@@ -81,4 +81,4 @@ class Schema:
             return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
 
         columns = tuple(Column(**frozen(column)) for column in stored["columns"])
-        return cls(**frozen(stored) | {"columns": columns, "habits": Habits(**frozen(stored.get("habits", {})))})
+        return cls(**frozen({**stored, "columns": columns, "habits": Habits(**frozen(stored.get("habits", {})))}))

@@ -26,8 +26,10 @@ def schema(*names):
     ),
 )
 def test_a_file_gives_the_rows_of_the_frame_that_it_was_saved_from(tmp_path_factory, names, rows):
-    frame = pd.DataFrame([*rows, ("Bern", 1.5, 2.5), ("Far too far", 3.5, 4.5)], columns=list(COLUMNS))[names]
-    frame.loc[len(frame) - 1, names[1:]] = None
+    last = {names[0]: "Far too far" if names[0] == "city" else 3.5}
+    frame = pd.DataFrame([*rows, ("Bern", 1.5, 2.5), [last.get(name) for name in COLUMNS]], columns=list(COLUMNS))[
+        names
+    ]
     frame.to_csv(path := tmp_path_factory.getbasetemp() / "rows.csv", index=False)
     np.testing.assert_array_equal(read_inputs(path, schema(*names))[0], read_inputs(frame, schema(*names))[0])
 

@@ -48,7 +48,7 @@ def _detect(raw: bytes) -> Decoder:
 
     found = chardet.detect(raw, include_encodings=_ENCODINGS, max_bytes=len(raw), compat_names=False)["encoding"]
     if found == "cp1252":
-        return lambda raw, final: codecs.charmap_decode(raw, "strict", _WESTERN)[0]  # type: ignore[arg-type]
+        return lambda raw, final: codecs.charmap_decode(raw, "strict", _WESTERN)[0]
     return _decoder(found or "utf-8")
 
 
