@@ -47,7 +47,7 @@ class SignalsSettings(RunSettings):
 
 
 def fit(trainer: Trainer, problem: Problem, settings: SignalsSettings) -> Fit:
-    rows, place = distinct_rows(problem.rows, trainer.random("order"))
+    rows = distinct_rows(problem.rows, trainer.random("order"))[0]
     if problem.start:
         (start,) = problem.start.blocks
         assert isinstance(start.network, BankNetwork)
@@ -59,12 +59,19 @@ def fit(trainer: Trainer, problem: Problem, settings: SignalsSettings) -> Fit:
         network = filters.layout(length, math.prod(axes), count)
         taps = filters.draw(network, rows.x, trainer.random("filters"))
 
-    outer = fit_read_out(trainer, network, taps, rows, not problem.regression, settings.tune, settings.penalty)
-    weights = np.concatenate([taps, outer.kernel.ravel(), outer.bias], dtype=taps.dtype)
-    checked = np.full(problem.rows.y.shape, np.nan, weights.dtype)
-    if settings.validation_fraction:
-        known = place < len(outer.left_out)
-        checked[known] = outer.left_out[place[known]]
+    checked, read_outs = np.full(problem.rows.y.shape, np.nan, taps.dtype), []
+    # Targets with blanks each get a read-out from their own rows.
+    for columns in np.arange(problem.outputs).reshape((-1, 1) if np.isnan(problem.rows.y).any() else (1, -1)):
+        own = np.flatnonzero(~np.isnan(problem.rows.y[:, columns[0]]))
+        rows, place = distinct_rows(
+            replace(problem.rows, y=problem.rows.y[:, columns]).take(own), trainer.random("order")
+        )
+        outer = fit_read_out(trainer, network, taps, rows, not problem.regression, settings.tune, settings.penalty)
+        read_outs.append(np.vstack([outer.kernel, outer.bias]))
+        if settings.validation_fraction:
+            known = place < len(outer.left_out)
+            checked[np.ix_(own[known], columns)] = outer.left_out[place[known]]
+    weights = np.concatenate([taps, np.hstack(read_outs).ravel()], dtype=taps.dtype)
     chosen = "The weight of each kind of feature, and the penalty if left open, were chosen by leave-one-out."
     return Fit(
         BlockSum((Block(replace(network, read_outs=problem.outputs), weights),)),

@@ -98,7 +98,9 @@ def fit_candidates(
         trainer, problem, candidates, loss, settings, _WORK, most=max(8 * len(problem.rows), 512)
     )
 
-    bound = settings.bound or (1.5 * float(np.abs(problem.rows.y).max()) or 1.0 if problem.regression else -loss.low)
+    bound = settings.bound or (
+        1.5 * float(np.nanmax(np.abs(problem.rows.y))) or 1.0 if problem.regression else -loss.low
+    )
     if result.chose and not (settings.bound or problem.regression):
         bound = _likeliest_bound(loss, bound, problem.validation, result.checked)
     departures = [

@@ -3,7 +3,9 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import psutil
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
@@ -52,3 +54,29 @@ def test_memory_does_not_grow_over_100_fits():
     x, y = smooth(40)
     before = resident_after(10)
     assert resident_after(100) < 1.1 * before
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pa.table, pl.from_pandas], ids=["pandas", "arrow", "polars"])
+def test_any_frame_is_matched_by_name(frame):
+    table, signal = awkward()
+    fitted = ZooRegressor("parallel-outer", settings=QUICK["parallel-outer"]).fit(frame(table), signal)
+    assert list(fitted.feature_names_in_) == list(table)
+    assert fitted.score(frame(table.iloc[:, ::-1]), signal) > 0.9
+    assert fitted.predict(table.iloc[1].to_dict()) == pytest.approx(fitted.predict(table)[1:2])
+
+
+def test_the_classes_match_the_columns_when_one_has_no_weight():
+    y = np.repeat(["a", "b", "c"], 20)
+    x = pd.DataFrame({"x": np.linspace(0, 1, 60) + np.repeat([0, 5, 10], 20), "w": np.repeat([0.0, 1, 1], 20)})
+    fitted = ZooClassifier(settings=QUICK["classification"], weight="w").fit(x, y)
+    assert (fitted.classes_.tolist(), fitted.predict_proba(x).shape[1]) == (["b", "c"], 2)
+    assert (fitted.predict(x)[20:] == y[20:]).all()
+
+
+def test_the_reading_options_and_the_device_reach_training():
+    x = pd.DataFrame({"code": np.arange(60) % 3, "day": [f"0{1 + i % 9}/02/2024" for i in range(60)]})
+    read = {"categorical": "code", "date_order": "dmy"}
+    estimator = ZooRegressor("parallel-outer", settings=QUICK["parallel-outer"], read=read)
+    assert [column.kind for column in estimator.fit(x, x.code).model_.schema.columns] == ["category", "date"]
+    with pytest.raises(ValueError, match="no device"):
+        estimator.set_params(device="abacus").fit(x, x.code)

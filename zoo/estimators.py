@@ -5,20 +5,33 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from zoo.api.training import train
+from zoo.data.files.in_memory import column_names, is_frame
+from zoo.model.predictor import Read
 from zoo.training.progress import Reporter
 
 
 class _ZooEstimator(BaseEstimator):
-    recipe: str
-    settings: dict[str, Any] | None
-    random_state: Any
-    weight: str | None
+    _columns: Any
+
+    def __init__(
+        self,
+        recipe: str,
+        settings: dict[str, Any] | None,
+        random_state: Any,
+        weight: str | None,
+        read: Read,
+        device: str,
+    ) -> None:
+        self.recipe, self.settings, self.random_state = recipe, settings, random_state
+        self.weight, self.read, self.device = weight, read, device
 
     def set_params(self, **params: Any) -> Self:
         """As usual; and `settings__width=32` changes one setting, so that a parameter grid can vary it."""
@@ -36,39 +49,51 @@ class _ZooEstimator(BaseEstimator):
         return tags
 
     def _inputs(self, x: Any, reset: bool) -> Any:
-        if not isinstance(x, pd.DataFrame):
-            text = np.asarray(x).dtype.kind in "OU" and any(isinstance(cell, str) for cell in np.ravel(x))
-            x = check_array(
-                x,
-                dtype=None if text else np.float64,
-                ensure_all_finite=not text and "allow-nan",
-                allow_nd=True,
-                estimator=self,
-            )
-        elif not reset and hasattr(self, "feature_names_in_"):
-            return x  # the model finds its columns by name, in any order
-        validate_data(self, x, reset=reset, skip_check_array=True)
-        if isinstance(x, pd.DataFrame):
+        """A frame goes to the reader as it is, by name. Anything else is matched by position."""
+        framed = is_frame(x) and not issparse(x)  # one kind of sparse matrix is a dict
+        if not reset and framed and hasattr(self, "feature_names_in_"):
+            return x
+        if framed and not isinstance(x, pd.DataFrame):
             if reset:
-                self._columns = x.columns
-            return x.set_axis(self._columns, axis=1) if self._columns is not None else x.to_numpy()
+                self._columns = self.feature_names_in_ = np.array(column_names(x), object)
+                self.n_features_in_ = len(self._columns)
+                return x
+            x = pa.table(x).to_pandas()
+        if not framed and (reset or type(x) is not np.ndarray or x.dtype.kind != "f" or x.ndim < 2):
+            text = np.asarray(x).dtype.kind in "OU" and any(isinstance(cell, str) for cell in np.ravel(x))
+            finite = reset and not text and "allow-nan"
+            x = check_array(
+                x, dtype=None if text else np.float64, ensure_all_finite=finite, allow_nd=True, estimator=self
+            )
+        if reset or framed or self._columns is not None or x.shape[1] != self.n_features_in_:
+            validate_data(self, x, reset=reset, skip_check_array=True)
         if reset:
-            self._columns = None
-        return x if self._columns is None else pd.DataFrame(x, columns=self._columns)
+            self._columns = x.columns if framed else None
+        if self._columns is None:
+            return x.to_numpy() if framed else x
+        return x.set_axis(self._columns, axis=1) if framed else pd.DataFrame(x, columns=self._columns)
 
     def _fit(self, x: Any, y: Any, task: str) -> None:
-        check_consistent_length(x, y)
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         settings = {**(self.settings or {}), "task": task}
         self.model_ = train(
-            self.recipe, (x, y), weight=self.weight, seed=seed, settings=settings, progress=Reporter(), baseline=False
+            self.recipe,
+            (x, y),
+            weight=self.weight,
+            read=self.read,
+            device=self.device,
+            seed=seed,
+            settings=settings,
+            progress=Reporter(),
+            baseline=False,
         )
 
     def _run(self, x: Any) -> dict[str, np.ndarray]:
-        check_is_fitted(self)
-        return self.model_.run(self.model_.encode(self._inputs(x, reset=False)))
+        if not hasattr(self, "model_"):
+            check_is_fitted(self)
+        return self.model_.run(self.model_.encode(self._inputs(x, reset=False), self.read))
 
     def _require_targets(self, y: Any) -> None:
         if y is None:
@@ -76,10 +101,10 @@ class _ZooEstimator(BaseEstimator):
 
 
 class ZooRegressor(RegressorMixin, _ZooEstimator):
-    """A recipe as a regressor of one or several targets. X is an array, or a DataFrame that may have text and blanks.
+    """A recipe as a regressor of one or several targets. X is an array, or any frame, with text and blanks.
 
     Args:
-        settings: the recipe's settings, as in `zoo.train`.
+        settings, read, device: as in `zoo.train`.
         weight: the column of X that holds row weights.
 
     After `fit`, `model_` is the `zoo.Model`, which gives intervals, saves and exports.
@@ -92,14 +117,25 @@ class ZooRegressor(RegressorMixin, _ZooEstimator):
         settings: dict[str, Any] | None = None,
         random_state: Any = 0,
         weight: str | None = None,
+        read: Read = None,
+        device: str = "auto",
     ) -> None:
-        self.recipe, self.settings, self.random_state, self.weight = recipe, settings, random_state, weight
+        super().__init__(recipe, settings, random_state, weight, read, device)
 
     def fit(self, X: Any, y: Any) -> Self:
         self._require_targets(y)
-        x, values = self._inputs(X, reset=True), check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        x, values = (
+            self._inputs(X, reset=True),
+            check_array(
+                y,
+                ensure_2d=False,
+                dtype=np.float64,
+                ensure_all_finite=np.asarray(y).ndim < 2 or "allow-nan",
+                input_name="y",
+            ),
+        )
         self._flat = values.ndim == 1
-        self._fit(x, y if isinstance(y, pd.Series | pd.DataFrame) else values, "regression")
+        self._fit(x, y if isinstance(y, pd.Series) or is_frame(y) else values, "regression")
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -122,16 +158,19 @@ class ZooClassifier(ClassifierMixin, _ZooEstimator):
         settings: dict[str, Any] | None = None,
         random_state: Any = 0,
         weight: str | None = None,
+        read: Read = None,
+        device: str = "auto",
     ) -> None:
-        self.recipe, self.settings, self.random_state, self.weight = recipe, settings, random_state, weight
+        super().__init__(recipe, settings, random_state, weight, read, device)
 
     def fit(self, X: Any, y: Any) -> Self:
         self._require_targets(y)
         x, labels = self._inputs(X, reset=True), column_or_1d(y, warn=True)
         check_classification_targets(check_array(labels, ensure_2d=False, dtype=None, input_name="y"))
         # The model gets class numbers, so that no label is tidied, merged or reordered; then it learns their names.
-        self.classes_, indices = np.unique(labels, return_inverse=True)
+        found, indices = np.unique(labels, return_inverse=True)
         self._fit(x, pd.Series(indices, name=getattr(y, "name", None)), "classification")
+        self.classes_ = found[np.array(self.model_.schema.classes)]  # less any whose rows all have weight 0
         names = [label if isinstance(label, str | int | float) else str(label) for label in self.classes_.tolist()]
         self.model_.fitted = replace(self.model_.fitted, schema=replace(self.model_.schema, classes=tuple(names)))
         return self

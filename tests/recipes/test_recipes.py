@@ -8,6 +8,7 @@ import zoo
 from tests.tables import QUICK, awkward, smooth
 from zoo import recipes
 from zoo.data.builtin.synthetic import PROBLEMS
+from zoo.report import write_report
 
 every_recipe = pytest.mark.parametrize("recipe", recipes.SUMMARIES)
 LOSSES = ["hinge", "cross-entropy", "floored-cross-entropy", "logistic", "exponential", "least-squares"]
@@ -173,3 +174,22 @@ def test_a_score_is_called_held_out_only_if_its_rows_chose_nothing():
     assert descriptions(test_fraction=0.2) == ["Validation", "Held-out"]
     assert descriptions(tune=False) == ["Held-out"]
     assert descriptions(validation_fraction=0) == []
+
+
+@pytest.mark.parametrize(
+    ("recipe", "changes"),
+    [(name, {}) for name in ("regression", "signals", "parallel-gd", "parallel-outer", "toeplitz-gd")]
+    + [("parallel-gd", {"engine": "keras", "tune": False}), ("regression", {"compact": True})],
+)
+def test_a_row_that_lacks_one_target_trains_the_others(recipe, changes, tmp_path):
+    x = np.random.default_rng(0).normal(size=(1400, 4))
+    y = np.column_stack([x[:, 0] + x[:, 1], 500 + 20 * x[:, 2]]) + np.random.default_rng(1).normal(
+        0, [0.1, 2], (1400, 2)
+    )
+    holed = y[:400].copy()
+    holed[::2, 0] = holed[1::2, 1] = np.nan  # no row has both
+    model = zoo.train(recipe, (x[:400], holed), settings={**QUICK[recipe], "task": "regression", **changes})
+    assert model.card["data"]["rows"] == 400
+    for scores in (model.card["scores"]["validation"], model.evaluate((x[400:], y[400:]))):
+        assert all(each["r2"] > 0.9 and 0.78 < each.get("coverage", 0.9) <= 1 for each in scores["targets"].values())
+    assert write_report(model, tmp_path / "report.html").exists()

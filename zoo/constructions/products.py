@@ -16,7 +16,7 @@ from zoo.layers import ParallelLogistic
 MAX_NEURONS = 16  # Lemma 9's outer weights grow exponentially with N, and rounding errors with them
 
 
-class LogisticPiece(NamedTuple):
+class Piece(NamedTuple):
     """One logistic layer and a linear read-out, x ↦ σ(x @ kernel + bias) @ readout."""
 
     kernel: np.ndarray
@@ -48,7 +48,7 @@ def product_network(num_factors: int, num_neurons: int, bound: float = 0.1) -> C
     return measure(model, lambda points: points.prod(axis=1), bound)
 
 
-def monomial(power: int, num_neurons: int) -> LogisticPiece:
+def monomial(power: int, num_neurons: int) -> Piece:
     """k!/σ⁽ᵏ⁾(t) · Σⱼ αⱼ·σ(βⱼx + t), where α cancels every power of x below N but the kth (equation 30)."""
     derivative = Polynomial([0, 1])  # σ⁽ᵏ⁾ as a polynomial in σ, from σ' = σ(1 - σ)
     for _ in range(power):
@@ -58,15 +58,13 @@ def monomial(power: int, num_neurons: int) -> LogisticPiece:
     slopes = np.cos(np.linspace(0, np.pi, num_neurons))
     alpha = np.linalg.solve(np.vander(slopes, increasing=True).T, np.eye(num_neurons)[power])
     readout = math.factorial(power) / derivative(expit(centre)) * alpha
-    return LogisticPiece(slopes[None], np.full(num_neurons, centre), readout[:, None])
+    return Piece(slopes[None], np.full(num_neurons, centre), readout[:, None])
 
 
-def product_tree(num_factors: int, num_neurons: int) -> list[LogisticPiece]:
+def product_tree(num_factors: int, num_neurons: int) -> list[Piece]:
     """The layers that multiply neighbours, by xy = ((x + y)² - (x - y)²)/4, until one number is left."""
     squares = side_by_side([monomial(2, num_neurons)] * 2)
-    multiply = LogisticPiece(
-        np.array([[1, 1], [1, -1]]) @ squares.kernel, squares.bias, squares.readout @ [[0.25], [-0.25]]
-    )
+    multiply = Piece(np.array([[1, 1], [1, -1]]) @ squares.kernel, squares.bias, squares.readout @ [[0.25], [-0.25]])
     layers = []
     while num_factors > 1:
         pairs, odd = divmod(num_factors, 2)
@@ -76,12 +74,12 @@ def product_tree(num_factors: int, num_neurons: int) -> list[LogisticPiece]:
     return layers
 
 
-def side_by_side(blocks: Sequence[LogisticPiece]) -> LogisticPiece:
+def side_by_side(blocks: Sequence[Piece]) -> Piece:
     kernels, biases, readouts = zip(*blocks, strict=True)
-    return LogisticPiece(block_diag(*kernels), np.concatenate(biases), block_diag(*readouts))
+    return Piece(block_diag(*kernels), np.concatenate(biases), block_diag(*readouts))
 
 
-def as_model(blocks: Sequence[LogisticPiece], coefficients: np.ndarray, name: str) -> keras.Model:
+def as_model(blocks: Sequence[Piece], coefficients: np.ndarray, name: str) -> keras.Model:
     """Σₖ coefficients[k] · (the blocks applied in turn), as one `ParallelLogistic` of that many subnetworks.
 
     The first block's kernel and bias may have a leading axis over the subnetworks. The last layer's neurons are

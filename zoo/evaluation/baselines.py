@@ -5,6 +5,7 @@ Every regression's card has the linear one. It does without scikit-learn, whose 
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,8 +38,12 @@ def baseline_outputs(name: str, training: Dataset, x: np.ndarray) -> dict[str, n
         return np.concatenate([function(features(x[i : i + 20_000])) for i in range(0, len(x), 20_000)])
 
     if schema.task == "regression":
-        models = [ridge(seen, y, weights) if name == "linear" else _fit(name, seen, y, weights) for y in training.y.T]
-        return {"prediction": np.column_stack([answers(model) for model in models])}
+        prediction = np.full((len(x), len(schema.targets)), np.nan)
+        for t, (y, known) in enumerate(zip(training.y.T, ~np.isnan(training.y.T), strict=True)):
+            if known.any():
+                fit = ridge if name == "linear" else partial(_fit, name)
+                prediction[:, t] = answers(fit(seen[known], y[known], weights[known]))
+        return {"prediction": prediction}
     chances, present = np.zeros((len(x), len(schema.classes))), np.unique(training.y)
     chances[:, present] = answers(_fit(name, seen, training.y, weights)) if len(present) > 1 else 1
     return {"probabilities": chances}

@@ -8,6 +8,13 @@ import numpy as np
 from zoo.data.schema import Schema
 
 
+def known_mean(values: np.ndarray, weights: np.ndarray | None = None) -> Any:
+    """The weighted mean over the rows that are not NaN, in each column."""
+    if not (blank := np.isnan(values)).any():
+        return np.average(values, axis=0, weights=weights)
+    return np.ma.filled(np.ma.average(np.ma.array(values, mask=blank), axis=0, weights=weights), np.nan)
+
+
 def score(
     schema: Schema, y: np.ndarray, outputs: Mapping[str, np.ndarray], weights: np.ndarray | None
 ) -> dict[str, Any]:
@@ -16,7 +23,7 @@ def score(
     """
 
     def mean(values: np.ndarray) -> Any:
-        return np.average(values, axis=0, weights=weights)
+        return known_mean(values, weights)
 
     if schema.task == "classification":
         chances = outputs["probabilities"]
@@ -27,7 +34,7 @@ def score(
     figures = {"rmse": np.sqrt(mean(errors**2)), "mae": mean(np.abs(errors))}
     figures["r2"] = 1 - mean(errors**2) / np.where(variance > 0, variance, np.nan)
     if "lower" in outputs:
-        figures["coverage"] = mean((outputs["lower"] <= y) & (y <= outputs["upper"]))
+        figures["coverage"] = mean(((outputs["lower"] <= y) & (y <= outputs["upper"])) + 0 * y)
         figures["width"] = mean(outputs["upper"] - outputs["lower"])
     targets = {
         target: {name: float(values[t]) if np.isfinite(values[t]) else None for name, values in figures.items()}

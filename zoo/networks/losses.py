@@ -15,7 +15,7 @@ Kind = Literal[
 
 @dataclass(frozen=True)
 class Loss:
-    """A loss on the network's outputs f, summed over them.
+    """A loss on the network's outputs f, summed over them. A target that is NaN adds nothing.
 
     - `squared`: (y - f)².
     - `huber`: the same up to |y - f| = `high`, and its tangent beyond.
@@ -35,14 +35,10 @@ class Loss:
         if self.kind == "softmax":
             f = f - ops.max(f, axis=-1, keepdims=True)
             return ops.log(ops.sum(ops.exp(f), axis=-1)) - ops.sum(f * (y + 1) / 2, axis=-1)
-        if self.kind == "squared":
-            return ops.sum((y - f) ** 2, axis=-1)
-        if self.kind == "huber":
-            error = ops.abs(y - f)
-            capped = ops.minimum(error, ops.zeros_like(error) + self.high)
-            return ops.sum(capped * (2 * error - capped), axis=-1)
-        if self.kind == "spread":
-            return ops.sum(f + y * ops.exp(-f), axis=-1)
+        if self.kind not in MARGINS:
+            blank = ops.isnan(y)
+            terms = self._regression_terms(ops.where(blank, ops.zeros_like(y), y), f, ops)
+            return ops.sum(ops.where(blank, ops.zeros_like(terms), terms), axis=-1)
         margin = y * f
         zero = ops.zeros_like(margin)  # a bare Python number would be rounded to float32 by `keras.ops`
         values = MARGINS[self.kind].value(ops.minimum(ops.maximum(margin, zero + self.low), zero + self.high), ops)
@@ -59,6 +55,15 @@ class Loss:
     def curvature(self) -> float:
         """The second derivative by f where training starts."""
         return MARGINS[self.kind].curvature if self.kind in MARGINS else 2.0 if self.kind == "squared" else 1.0
+
+    def _regression_terms(self, y: Any, f: Any, ops: Any) -> Any:
+        if self.kind == "squared":
+            return (y - f) ** 2
+        if self.kind == "spread":
+            return f + y * ops.exp(-f)
+        error = ops.abs(y - f)
+        capped = ops.minimum(error, ops.zeros_like(error) + self.high)
+        return capped * (2 * error - capped)
 
 
 SQUARED = Loss("squared")

@@ -63,8 +63,8 @@ def _typical_signals(probe: Probe, target: int) -> dict[str, Any]:
     if schema.classes:
         groups = {str(schema.classes[i]): sample.y == i for i in np.unique(sample.y)[: len(plots.COLOURS)]}
     else:
-        above = sample.y[:, target] > np.median(sample.y[:, target])
-        groups = {"target up to its median": ~above, "target above its median": above}
+        y, median = sample.y[:, target], np.nanmedian(sample.y[:, target])
+        groups = {"target up to its median": y <= median, "target above its median": y > median}
     x = sample.x.reshape(len(sample.x), schema.shape[0], -1)
     signals = {name: x[rows] for name, rows in groups.items() if rows.any()}
     return {"signals": plots.signals(list(signals.values())), "legend": list(signals)}

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
 from zoo.data.dataset import Dataset, Source
 from zoo.errors import ZooError
@@ -71,8 +72,10 @@ def _checks(model: TrainingRun) -> dict[str, Any]:
         }
     targets = {}
     for t, target in enumerate(model.schema.targets[: inputs.TARGETS]):
-        columns = [rows[name][:, t] for name in ("actual", "prediction", "lower", "upper")]
-        targets[target] = plots.predicted_against_actual(*columns), plots.errors(*columns)
+        known = ~np.isnan(rows["actual"][:, t])
+        columns = [rows[name][known, t] for name in ("actual", "prediction", "lower", "upper")]
+        if known.any():
+            targets[target] = plots.predicted_against_actual(*columns), plots.errors(*columns)
     return {"rows": len(rows["actual"]), "targets": targets}
 
 

@@ -83,7 +83,7 @@ def run(job: Job, reporter: Reporter, checkpoint: Checkpoint | None) -> Training
     if not all(np.isfinite(block.weights).all() for block in fit.trained.blocks):
         raise ZooError("Training ended with weights that are not finite, so nothing was saved. Try dtype=float64.")
 
-    known = ~np.isnan(fit.checked[:, 0])
+    known = ~np.isnan(fit.checked).all(axis=1)
     checked, outputs = (fitted if cross_validated else kept_out)[known], fit.trained.truncate(fit.checked[known])
     if fit.link:
         head, answers = classification_head(trainer, rows.take(checked), outputs, fit.link)
@@ -150,7 +150,7 @@ def _scaled_targets(
     centre, deviation = np.zeros(y.shape[1]), np.ones(y.shape[1])
     if job.settings.scale_data:
         y = targets.pull_in_strays(features, y)
-        if strays := dataset.y[dataset.y != y].tolist():
+        if strays := dataset.y[np.abs(dataset.y - y) > 0].tolist():
             trainer.notice(
                 f"Targets far from all the others, for no reason that the inputs show: {len(strays)}, such as "
                 f"{strays[0]:g}. They were fitted as if at the edge of the rest, but count in full in the scores."

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from zoo.evaluation.scores import known_mean
+
 
 def target_scaling(y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each target's mean and deviation."""
-    centre = np.average(y, axis=0, weights=weights)
-    deviation = np.sqrt(np.average((y - centre) ** 2, axis=0, weights=weights))
+    centre = np.nan_to_num(known_mean(y, weights))
+    deviation = np.sqrt(known_mean((y - centre) ** 2, weights))
     return centre, np.where(deviation > 0, deviation, 1.0)
 
 
@@ -17,11 +19,11 @@ def continued_scaling(
 
     A network's output is bounded, so more training alone could not follow a change of units.
     """
-    stretch = np.maximum(y.std(axis=0), 1e-9 * scale) / np.where(
-        predicted.std(axis=0) > 1e-6 * scale, predicted.std(axis=0), scale
-    )
-    shift = y.mean(axis=0) - stretch * predicted.mean(axis=0)
-    errors = [np.mean((y - each) ** 2, axis=0) for each in (predicted, shift + stretch * predicted)]
+    predicted = np.where(np.isnan(y), np.nan, predicted)
+    own, spread = (np.sqrt(known_mean((each - known_mean(each)) ** 2)) for each in (y, predicted))
+    stretch = np.maximum(own, 1e-9 * scale) / np.where(spread > 1e-6 * scale, spread, scale)
+    shift = known_mean(y) - stretch * known_mean(predicted)
+    errors = [known_mean((y - each) ** 2) for each in (predicted, shift + stretch * predicted)]
     matched = (errors[1] < errors[0] / 2) | (stretch > 3)
     return np.where(matched, shift + stretch * centre, centre), np.where(matched, stretch * scale, scale)
 
@@ -33,10 +35,11 @@ def pull_in_strays(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     But where an input accounts for several, they are a rare regime or a long tail, and stay as they are.
     """
     y = y.copy()
-    few = max(1, len(y) // 100)
-    for column in y.T if len(y) >= 30 else []:
-        for sign in (1, -1):
-            ordered = np.sort(sign * column)
+    for column in y.T:
+        count = int(np.count_nonzero(~np.isnan(column)))
+        few = max(1, count // 100)
+        for sign in (1, -1) if count >= 30 else ():
+            ordered = np.sort(sign * column)[:count]
             ranges = ordered[-few - 1 : -1] - ordered[few]
             beyond = np.flatnonzero((np.diff(ordered[-few - 1 :]) > 5 * ranges) & (ranges > 0))
             edge = ordered[-few - 1 + beyond[0]] if beyond.size else np.inf

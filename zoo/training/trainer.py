@@ -42,8 +42,9 @@ class Trainer:
         return np.random.default_rng([self.seed, zlib.crc32(stream.encode()), *counters])
 
     def notice(self, text: str) -> None:
-        self.notices.append(text)
-        self.reporter.notice(text)
+        if text not in self.notices:
+            self.notices.append(text)
+            self.reporter.notice(text)
 
     def run(self, label: str, state: State, advance: Callable[[State], State], done: Callable[[State], float]) -> State:
         """Replace the state by `advance(state)`, which must leave its argument as it is, until `done` reaches 1."""

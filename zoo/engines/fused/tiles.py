@@ -163,7 +163,9 @@ def to_slopes(
                 normaliser += f[o * stride]
         for o in range(outputs):
             value, target = f[o * stride], targets[o]
-            if kind == SQUARED:
+            if math.isnan(target):
+                slope = 0.0
+            elif kind == SQUARED:
                 slope = 2.0 * (value - target)
             elif kind == HUBER:
                 slope = 2.0 * min(max(value - target, -high), high)

@@ -57,8 +57,12 @@ class LeastSquaresFit:
     """The outer weights stay as they are, so a step moves the first `len(groups)` weights of a subnetwork."""
 
     def __init__(self, network: ParallelNetwork, rows: Rows, offset: np.ndarray) -> None:
-        self.network, self.x, self.y = network, rows.x.astype(np.float64), rows.y - offset.astype(np.float64)
-        self.roots = np.sqrt(rows.weights, dtype=np.float64)[:, None]
+        self.network, self.x, self.y = (
+            network,
+            rows.x.astype(np.float64),
+            np.nan_to_num(rows.y - offset.astype(np.float64)),
+        )
+        self.roots = np.sqrt(rows.weights, dtype=np.float64)[:, None] * ~np.isnan(rows.y)
         _, *later = [(a + 1) * b for a, b in zip(network.sizes, network.widths, strict=False)]
         counts = [network.widths[0]] * (network.inputs + 1) + later
         self.groups = np.repeat(np.arange(len(counts)), counts)
@@ -76,7 +80,9 @@ class LeastSquaresFit:
         if reweigh and (factor := _factor(curvature, penalties[self.groups])) is not None:
             variances = (lapack.dtrtri(factor, lower=True)[0] ** 2).sum(axis=0)
             determined = np.bincount(self.groups, 1 - penalties[self.groups] * variances).clip(1e-3)
-            noise = residuals @ residuals / max(len(residuals) - determined.sum(), 0.1 * len(residuals))
+            noise = (
+                residuals @ residuals / max((count := np.count_nonzero(self.roots)) - determined.sum(), 0.1 * count, 1)
+            )
             wanted = determined * noise / (np.bincount(self.groups, free**2) + 1e-9)
             penalties = np.clip(wanted, penalties / 5, penalties * 5).clip(1e-11, 1e4)
 
@@ -100,7 +106,9 @@ class LeastSquaresFit:
             start = 0
             for layer, slopes in enumerate(inner.slopes(output)[1:]):
                 values = inner.with_ones(layer)
-                products = np.ascontiguousarray(values.T)[:, None] * np.ascontiguousarray((slopes * self.roots).T)
+                products = np.ascontiguousarray(values.T)[:, None] * np.ascontiguousarray(
+                    (slopes * self.roots[:, output, None]).T
+                )
                 end = start + values.shape[1] * slopes.shape[1]
                 jacobian[start:end, output], start = products.reshape(end - start, -1), end
         return jacobian.reshape(len(jacobian), -1)

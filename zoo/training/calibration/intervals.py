@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from zoo.engines.base import Members, Rows
+from zoo.evaluation.scores import known_mean
 from zoo.networks.blocks import BlockSum
 from zoo.networks.losses import Loss
 from zoo.networks.parallel import ParallelNetwork
@@ -34,21 +35,24 @@ class Intervals:
 def calibrate(trainer: Trainer, rows: Rows, outputs: np.ndarray, coverage: float) -> Intervals:
     errors = np.abs(rows.y - outputs).astype(np.float64)
     spread, scales = None, np.ones_like(errors)
-    if len(rows) >= _LEAST_ROWS and errors.any(axis=0).all():
+    if (errors > 0).sum(axis=0).min() >= 1 and (errors >= 0).sum(axis=0).min() >= _LEAST_ROWS:
         spread, scales = _fit_spread(trainer, rows, outputs, errors)
-    scores = np.sort(errors / scales, axis=0)
-    rank = math.ceil((len(rows) + 1) * coverage)
-    if rank <= len(rows):
-        radius = scores[rank - 1]
-    else:
-        from scipy.special import stdtrit
-
-        trainer.notice(
-            f"{len(rows)} validation rows are too few for a conformal {100 * coverage:g}% interval, so this one "
-            "assumes normal errors. More rows, or a higher validation_fraction, would calibrate it."
-        )
-        radius = np.maximum(scores[-1], stdtrit(len(rows), (1 + coverage) / 2) * np.sqrt((scores**2).mean(axis=0)))
+    radius = np.array([conformal_radius(trainer, each[~np.isnan(each)], coverage) for each in (errors / scales).T])
     return Intervals(radius, spread, radius * scales)
+
+
+def conformal_radius(trainer: Trainer, scores: np.ndarray, coverage: float) -> float:
+    rank = math.ceil((len(scores) + 1) * coverage)
+    if rank <= len(scores):
+        return np.sort(scores)[rank - 1]
+    from scipy.special import stdtrit
+
+    trainer.notice(
+        f"{len(scores)} validation rows are too few for a conformal {100 * coverage:g}% interval, so this one "
+        "assumes normal errors. More rows, or a higher validation_fraction, would calibrate it."
+    )
+    scores = scores if len(scores) else np.ones(1)  # with no error to go by, the target's own deviation
+    return max(scores.max(), stdtrit(len(scores), (1 + coverage) / 2) * np.sqrt((scores**2).mean()))
 
 
 def _fit_spread(
@@ -56,10 +60,10 @@ def _fit_spread(
 ) -> tuple[BlockSum | None, np.ndarray]:
     """A small network for the logarithm of the mean error. Each row's own scale comes from a member that lacked it."""
     dtype, random = rows.x.dtype, trainer.random("spread")
-    x = np.hstack([rows.x, outputs]).astype(dtype)
+    x = np.hstack([rows.x, np.nan_to_num(outputs)]).astype(dtype)
     # A few huge errors would otherwise widen the intervals of all their neighbours.
-    sizes = np.minimum(errors, np.maximum(np.quantile(errors, 0.99, axis=0), errors.mean(axis=0)))
-    sample = Rows(x, (sizes / sizes.mean(axis=0)).astype(dtype), np.ones(len(x), dtype))
+    sizes = np.minimum(errors, np.maximum(np.nanquantile(errors, 0.99, axis=0), known_mean(errors)))
+    sample = Rows(x, (sizes / known_mean(sizes)).astype(dtype), np.ones(len(x), dtype))
     targets = errors.shape[1]
     network = ParallelNetwork(x.shape[1], _FOLDS, (_WIDTH, targets), targets)
 

@@ -60,7 +60,7 @@ def follow_flow(
     Each stride may change the outputs by an estimated error of `tolerance` times the targets' deviation.
     """
     end, start = step_size * steps, landscape.start
-    allowed = tolerance * (float(landscape.rows.y.std()) or 1.0)
+    allowed = tolerance * (float(np.nanstd(landscape.rows.y)) or 1.0)
 
     def advance(state: FlowState) -> FlowState:
         curvature, direction = landscape.curvature(state.weights, state.direction, 2 if state.history else 10)

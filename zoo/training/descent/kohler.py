@@ -87,7 +87,7 @@ def truncation_bound(problem: Problem, settings: Constants, room: float = 1.5) -
     """β = c₃·log n; without a c₃, some way beyond the largest target."""
     if settings.c3:
         return paper.truncation(len(problem.rows), settings.c3)
-    return settings.bound or room * (float(np.abs(problem.rows.y).max()) or 1.0)
+    return settings.bound or room * (float(np.nanmax(np.abs(problem.rows.y))) or 1.0)
 
 
 def truncate(fit: Fit, problem: Problem, loss: Loss, settings: Constants) -> Fit:

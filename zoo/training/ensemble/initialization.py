@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from zoo.engines.base import Members
+from zoo.evaluation.scores import known_mean
 from zoo.networks.parallel import ParallelNetwork
 from zoo.training.ensemble.style import Style
 from zoo.training.ensemble.thresholds import Thresholds, jumps
@@ -80,9 +81,9 @@ def _output_range(problem: Problem, room: float) -> tuple[np.ndarray, np.ndarray
         prior = np.log(shares) - (np.log(shares).mean() if len(shares) > 1 else np.log(1 - shares))
         reach = np.full(len(shares), _LOGIT_RANGE)
         return 0 * reach, reach, reach / 2, prior
-    mean = np.average(y, axis=0, weights=weights)
+    mean = known_mean(y, weights)
     # Room on either side in proportion to the targets' own, so that a skewed target meets the curved end of tanh.
-    below, above = np.maximum(mean - y.min(axis=0), 1e-3), np.maximum(y.max(axis=0) - mean, 1e-3)
+    below, above = np.maximum(mean - np.nanmin(y, axis=0), 1e-3), np.maximum(np.nanmax(y, axis=0) - mean, 1e-3)
     below, above = room * below + 0.1 * above, room * above + 0.1 * below
     reach = (below + above) / 2
     return np.arctanh((below - reach) / reach), reach, below * above / reach, mean - below + reach

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from zoo.engines.base import Rows
+from zoo.evaluation.scores import known_mean
 from zoo.networks.losses import SQUARED, Loss
 
 _RESAMPLES = 16
@@ -58,7 +59,7 @@ def is_no_better_than_the_mean(outputs: np.ndarray, rows: Rows) -> bool:
     """Whether a regression's out-of-bag `outputs` gain less than two standard errors over the mean."""
     known = np.flatnonzero(~np.isnan(outputs[:, 0]))
     rows = rows.take(known)
-    mean = np.average(rows.y, axis=0, weights=rows.weights)
+    mean = np.nan_to_num(known_mean(rows.y, rows.weights))
     gains = rows.weights * (SQUARED.rows(rows.y, mean) - SQUARED.rows(rows.y, outputs[known]))
     small = gains.mean() < 0.05 * np.average(SQUARED.rows(rows.y, mean), weights=rows.weights)
     return bool(small and gains.mean() <= 2 * gains.std() / math.sqrt(len(gains)))

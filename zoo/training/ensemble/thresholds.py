@@ -44,7 +44,7 @@ class Thresholds:
 def jumps(rows: Rows, numeric: int) -> np.ndarray:
     """`(3, any)`: thresholds where the mean target jumps between neighbouring values of an input, clearest first."""
     found = [np.zeros((4, 0))]
-    y = rows.y.astype(np.float64)
+    y = np.nan_to_num(rows.y.astype(np.float64))  # a blank target counts as the mean
     for i, column in enumerate(rows.x.T[:numeric]):
         values, places, counts = np.unique(column, return_inverse=True, return_counts=True)
         if len(values) < 3:
