@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from zoo.constructions.checking import Construction, Function, measure, require_positive, require_whole
-from zoo.constructions.products import MAX_NEURONS, LogisticPiece, as_model, monomial, product_tree
+from zoo.constructions.products import MAX_NEURONS, Piece, as_model, monomial, product_tree
 from zoo.errors import ZooError
 from zoo.system.memory import require_memory
 from zoo.theory.kohler import degree
@@ -91,7 +91,7 @@ def _coefficient(powers: Powers, corners: np.ndarray, derivatives: dict[Powers, 
     return total
 
 
-def _factors(monomials: Sequence[Powers], corners: np.ndarray, num_cells: int, num_neurons: int) -> LogisticPiece:
+def _factors(monomials: Sequence[Powers], corners: np.ndarray, num_cells: int, num_neurons: int) -> Piece:
     """The first layer, for each monomial and corner: q factors that are an input or 1, then d gates, all over K."""
     q, d = max(map(sum, monomials)), corners.shape[1]
     identity = monomial(1, num_neurons)
@@ -109,6 +109,6 @@ def _factors(monomials: Sequence[Powers], corners: np.ndarray, num_cells: int, n
         weights = np.broadcast_to(weights, (len(corners), *weights.shape))
         kernels.append(np.concatenate([weights[:, :d], gate_kernel], axis=2))
         biases.append(np.concatenate([weights[:, d], gate_bias], axis=1))
-    return LogisticPiece(
+    return Piece(
         np.concatenate(kernels), np.concatenate(biases), block_diag(*[identity.readout] * q, np.eye(d) / num_cells)
     )
