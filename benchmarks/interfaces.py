@@ -1,4 +1,4 @@
-"""Every recipe through every interface, with CatBoost beside them if it is installed.
+"""Every recipe through every interface.
 
     python benchmarks/interfaces.py [--rows N]... [--recipe NAME]... [--start-up] [--commands-only]
 
@@ -8,52 +8,33 @@ Tables have 20 columns, and signals 64 positions. Times are seconds, and each co
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from commands import ZOO, numbers_table, process
 
 import zoo
 from zoo import recipes
-from zoo.data.builtin.synthetic import PROBLEMS, friedman
-
-ZOO = [sys.executable, "-m", "zoo"]
-CATBOOST = """
-import sys, catboost, pandas
-table = pandas.read_csv(sys.argv[1])
-model = catboost.CatBoostRegressor(silent=True, allow_writing_files=False)
-model.fit(table.iloc[:, :-1], table.y).save_model(sys.argv[2], format="onnx")
-"""
+from zoo.data.builtin.synthetic import PROBLEMS
 
 
 def table_for(recipe: str, rows: int) -> pd.DataFrame:
     if recipes.find(recipe).signal:
         x, y = PROBLEMS["waveforms"].sample(rows, seed=7)
-    else:
-        random = np.random.default_rng(7)
-        x = random.random((rows, 20))
-        y = friedman(x) + 4 * np.abs(x[:, 5] - x[:, 6]) + random.standard_normal(rows)
-        y = np.where(y > 16, "high", "low") if recipe == "classification" else y
-    return pd.DataFrame(x.round(5)).add_prefix("x").assign(y=y)
+        return pd.DataFrame(x.round(5)).add_prefix("x").assign(y=y)
+    table = numbers_table(rows)
+    return table.assign(y=np.where(table.y > 16, "high", "low")) if recipe == "classification" else table
 
 
 def command(*arguments: Any, **environment: str) -> str:
-    """The time and peak memory of a process. A small parent starts it, since a child inherits its parent's peak."""
-    probe = "import resource as r, subprocess as s, sys, time; t = time.time(); s.run(sys.argv[1:], check=True)\n"
-    probe += "print(f'{time.time() - t:.2f} ({r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss // 1024})')"
-    launch = [sys.executable, "-c", probe, *map(str, arguments)]
-    done = subprocess.run(launch, capture_output=True, text=True, env=os.environ | environment, check=False)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return done.stdout.splitlines()[-1]
+    seconds, megabytes, _ = process(*arguments, **environment)
+    return f"{seconds:.2f} ({megabytes})"
 
 
 def in_python(recipe: str, data: Path) -> dict[str, str]:
@@ -113,8 +94,6 @@ def compare(chosen: list[str], rows: int, commands_only: bool, folder: Path) -> 
             **({} if commands_only else in_python(recipe, data)),
         }
         print(recipe, json.dumps(results[recipe]), file=sys.stderr, flush=True)
-        if recipe == "regression" and find_spec("catboost"):
-            results["CatBoost"] = {"zoo train": command(sys.executable, "-c", CATBOOST, data, folder / "trees.onnx")}
     print(f"\n{rows:,} rows\n{pd.DataFrame(results).T.fillna('').to_string()}", flush=True)
 
 
