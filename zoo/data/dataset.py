@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,29 +9,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from zoo.data.cells import cell_text, stack
 from zoo.data.columns.evidence import IDENTIFIER, repeats_target
 from zoo.data.columns.inputs import choose_inputs
 from zoo.data.columns.reader import CellReader
-from zoo.data.columns.targets import (
-    TaskRequest,
-    is_continuous,
-    lacks_target,
-    match_classes,
-    read_classes,
-    read_values,
-    weighted_rows,
-)
+from zoo.data.columns.targets import TaskRequest, labelled_rows, match_targets, read_targets, weighted_rows
 from zoo.data.files.sources import Source, read_table
 from zoo.data.matrix import encode_table, name_columns
 from zoo.data.options import DEFAULT_OPTIONS, ReadOptions, Request
-from zoo.data.schema import BLANK_TEXTS, Habits, Label, Schema
+from zoo.data.schema import BLANK_TEXTS, Habits, Schema
 from zoo.data.table import Table
 from zoo.errors import ZooError
 
 __all__ = ["Dataset", "Source", "load_dataset", "load_labelled"]
-
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,9 +71,7 @@ def load_dataset(
     reader, names = CellReader(options), table.names
     notices = reader.notices = list(table.notices)
     if not table.named and not table.typed and options.header is None:
-        notices.append(
-            "Found no header, so the columns are column_1, column_2... If the first row is one, use --header."
-        )
+        notices.append("Found no header; the columns are column_1, column_2... If the first row is one, use --header.")
     present = [at for at in range(len(table.names)) if not table.is_padding(at)]
     dropped = {table.locate(name, "--drop") for name in drop}
     weight_at = table.locate_weights(weight)
@@ -103,20 +89,8 @@ def load_dataset(
 
     forced = {table.locate(name, "--categorical") for name in options.categorical}
     literal = target_at[0] >= table.num_inputs or target_at[0] in forced
-    table, weights = weighted_rows(reader, _labelled_rows(reader, table, target_at, task, literal, True), weight)
-    if len(table) < 2:
-        raise ZooError(f"{table.origin} has only 1 sample with a target. Training needs at least 2 rows.")
-    if task == "classification-unless-fractional":
-        task = "regression" if is_continuous(reader, table, target_at) else "classification"
-    classes: tuple[Label, ...] = ()
-    if task == "regression":
-        y = stack([read_values(reader, table, at) for at in target_at])
-        if (few := np.count_nonzero(~np.isnan(y), axis=0) < 2).any():
-            raise ZooError(f"The target {table.names[target_at[few.argmax()]]!r} has a value in fewer than 2 rows.")
-    elif len(target_at) > 1:
-        raise ZooError(f"A classifier has one target; got {len(target_at)}. Train a model for each.")
-    else:
-        classes, y = read_classes(reader, table, target_at[0], literal)
+    table, weights = weighted_rows(reader, labelled_rows(reader, table, target_at, task, literal, True), weight)
+    task, classes, y = read_targets(reader, table, target_at, task, literal)
     input_at = [at for at in free if at not in target_at and at < table.num_inputs]
     inputs = choose_inputs(reader, table, input_at, y, signal)
 
@@ -132,8 +106,7 @@ def load_dataset(
         partial_rows=len(target_at) > 1,
     )
     left_out = dict.fromkeys(habits.dropped, "dropped") | inputs.left_out
-    if habits.weight:
-        left_out[habits.weight] = "row weights"
+    left_out |= {habits.weight: "row weights"} if habits.weight else {}
     schema = Schema(inputs.columns, tuple(names[at] for at in target_at), task, classes, inputs.shape, left_out, habits)
     notices += _remarks(schema, inputs.x, y)
     dataset = _dataset(reader, table, schema, inputs.x, y, weights)
@@ -157,23 +130,16 @@ def load_labelled(
     table = name_columns(read_table(source, Request(options, expected, True, verbatim)), schema, labelled=True)
     reader = CellReader(options, schema.habits)
     reader.notices += table.notices
-    target_at = table.locate_targets(targets) or [
-        table.locate(name, "The target is missing") for name in schema.targets
-    ]
-    if len(target_at) != len(schema.targets):
-        raise ZooError(
-            f"The model has {len(schema.targets)} targets, {', '.join(schema.targets)}; got {len(target_at)}."
-        )
-    by_name = [table.find(name) for name in schema.targets]
-    if set(by_name) == set(target_at):
+    names = schema.targets
+    target_at = table.locate_targets(targets) or [table.locate(name, "The target is missing") for name in names]
+    if len(target_at) != len(names):
+        raise ZooError(f"The model has {len(names)} targets ({', '.join(names)}); got {len(target_at)}.")
+    if set(by_name := [table.find(name) for name in names]) == set(target_at):
         target_at.sort(key=by_name.index)
     literal = any(label in BLANK_TEXTS for label in schema.classes)
-    table = _labelled_rows(reader, table, target_at, schema.task, literal, schema.habits.partial_rows)
+    table = labelled_rows(reader, table, target_at, schema.task, literal, schema.habits.partial_rows)
     table, weights = weighted_rows(reader, table, weight)
-    if schema.task == "regression":
-        y = stack([read_values(reader, table, at) for at in target_at])
-    else:
-        y = match_classes(reader, table, target_at[0], schema.classes)
+    y = match_targets(reader, table, target_at, schema.classes)
     return _dataset(reader, table, schema, encode_table(reader, table, schema), y, weights)
 
 
@@ -188,36 +154,8 @@ def _dataset(reader: CellReader, table: Table, schema: Schema, x: np.ndarray, y:
     return Dataset(schema, x, y, weights, tuple(reader.notices), table.origin, table.credit, groupings)
 
 
-def _labelled_rows(
-    reader: CellReader, table: Table, at: list[int], task: TaskRequest, literal: bool, partial: bool
-) -> Table:
-    """The table without its unlabelled rows, nor a last row of totals. With `partial`, one target labels a row."""
-    if not len(table):
-        raise ZooError(f"{table.origin} has no rows of data (0 samples).")
-    if not table.typed and _ends_in_summary(table):
-        reader.notices.append(f"Skipped row {table.row_numbers[-1]}, which sums up the others.")
-        table = table.filter(np.arange(len(table)) < len(table) - 1)
-    lacking = np.array([lacks_target(reader, table, position, task, literal) for position in at])
-    missing = lacking.sum(axis=0) >= (len(at) if partial else 1)
-    if missing.all():
-        names = ", ".join(repr(table.names[position]) for position in at)
-        raise ZooError(f"No row of {table.origin} has a value for the target {names}. --target names another column.")
-    if count := int(missing.sum()):
-        first = table.row_numbers[missing.argmax()]
-        reader.notices.append(f"Skipped {count:,} row{'s' * (count > 1)} without a target (the first is row {first}).")
-    return table.filter(~missing)
-
-
-def _ends_in_summary(table: Table) -> bool:
-    for cells in table.columns[:3]:
-        if last := cell_text(cells[-1].as_py()).strip().removeprefix("nan"):
-            return bool(_SUMMARY.fullmatch(last)) and cells.index(cells[-1]).as_py() == len(cells) - 1
-    return False
-
-
 def _agreed(choices: Iterable[str]) -> str | None:
-    distinct = set(choices)
-    return distinct.pop() if len(distinct) == 1 else None
+    return distinct.pop() if len(distinct := set(choices)) == 1 else None
 
 
 def _remarks(schema: Schema, x: np.ndarray, y: np.ndarray) -> list[str]:

@@ -21,6 +21,8 @@ from zoo.data.table import Table, fold
 from zoo.errors import ZooError
 from zoo.system.files import staged
 
+Notify = Callable[[str], object]
+
 _CHUNK_CELLS = 1 << 20
 
 
@@ -32,7 +34,7 @@ def read_inputs(source: Source, schema: Schema, options: ReadOptions = DEFAULT_O
     data = source[0] if isinstance(source, tuple) and source else source
     if isinstance(data, str | Path):
         reader = CellReader(options, schema.habits, finite=False)
-        matrix = np.concatenate([matrix for _, matrix in _encoded_chunks(data, schema, reader)])
+        matrix = np.concatenate([matrix for _, matrix in _encoded(data, schema, reader, lambda notice: None)])
     else:
         matrix = encode(data, schema, options)
     return matrix, data.index if isinstance(data, pd.DataFrame) else pd.RangeIndex(len(matrix))
@@ -44,7 +46,7 @@ def write_predictions(
     predict: Callable[[np.ndarray], pd.DataFrame],
     out: Path | None,
     options: ReadOptions = DEFAULT_OPTIONS,
-    notify: Callable[[str], object] = lambda notice: None,
+    notify: Notify = lambda notice: None,
 ) -> int:
     """Write the source's rows with the columns of `predict` added, and return how many there were.
 
@@ -59,13 +61,9 @@ def write_predictions(
 
     def chunks() -> Iterator[pa.Table]:
         nonlocal count
-        for table, matrix in _encoded_chunks(source, schema, reader, notify_once):
+        for table, matrix in _encoded(source, schema, reader, notify_once):
             added = predict(matrix)
-            header, renamed = _headings(
-                table, [str(name) for name in added.columns], unique=suffix in (".parquet", ".pq")
-            )
-            for notice in renamed:
-                notify_once(notice)
+            header = _headings(table, list(map(str, added.columns)), suffix in (".parquet", ".pq"), notify_once)
             if not table.typed and suffix == ".xlsx":  # beside decimal commas, 1.234 is no plain number
                 plain = (name for at, name in enumerate(header) if reader.decimals.get(at, table.decimal) != ",")
                 numeric.update(name for name in plain if fold(name) in measured)
@@ -93,9 +91,7 @@ def write_predictions(
     return count
 
 
-def _encoded_chunks(
-    source: Source, schema: Schema, reader: CellReader, notify: Callable[[str], object] = lambda notice: None
-) -> Iterator[tuple[Table, np.ndarray]]:
+def _encoded(source: Source, schema: Schema, reader: CellReader, notify: Notify) -> Iterator[tuple[Table, np.ndarray]]:
     """At least one chunk. It may be empty."""
     header = None
     for table in read_chunks(source, Request(reader.options, [column.name for column in schema.columns])):
@@ -112,24 +108,21 @@ def _encoded_chunks(
             yield part if part.named else named, encode_table(reader, named, schema)
 
 
-def _headings(table: Table, added: list[str], unique: bool) -> tuple[list[str], list[str]]:
-    """The output's header, and notices. Scripts rely on the added names, so it is the input's column that yields."""
+def _headings(table: Table, added: list[str], unique: bool, notify: Notify) -> list[str]:
+    """The output's header. Scripts rely on the added names, so it is the input's column that yields."""
     reserved = set(map(fold, added))
     taken = reserved | set(map(fold, table.header))
-    header: list[str] = []
-    seen, notices = set(), []
+    header, seen = [], set()
     for heading, name in zip(table.header, table.names, strict=True):
         heading = heading or (name if unique else "")
         if fold(heading) in reserved or (unique and heading in seen):
             while fold(heading) in taken:
                 heading += "_input"
             taken.add(fold(heading))
-            notices.append(
-                f"The input's column {name!r} is written as {heading!r}, since the output has that name twice."
-            )
+            notify(f"The input's column {name!r} is written as {heading!r}, since the output has that name twice.")
         header.append(heading)
         seen.add(heading)
-    return header + added, notices
+    return header + added
 
 
 def _write_standard_output(text: bytes) -> None:

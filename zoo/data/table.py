@@ -77,8 +77,7 @@ class Table:
 
     def locate(self, name: str | int, option: str) -> int:
         """The position of the column that the user gave to `option`, by name or by position from 1."""
-        name = str(name)
-        if (position := self.find(name)) is not None:
+        if (position := self.find(name := str(name))) is not None:
             return position
         if name.isdecimal() and 1 <= int(name) <= len(self.names):
             return int(name) - 1
@@ -90,9 +89,8 @@ class Table:
         return list(dict.fromkeys(self.locate(name, "--target") for name in targets) or given_apart)
 
     def locate_weights(self, weight: str | None) -> int | None:
-        return (
-            self.locate(weight, "--weight") if weight is not None else len(self.names) - 1 if self.has_weights else None
-        )
+        given_apart = len(self.names) - 1 if self.has_weights else None
+        return given_apart if weight is None else self.locate(weight, "--weight")
 
     def is_padding(self, position: int) -> bool:
         """Whether a column has neither a heading nor a value, as after a trailing delimiter."""

@@ -39,9 +39,8 @@ def choose_inputs(reader: CellReader, table: Table, positions: Sequence[int], y:
     for at, (column, _, _), (low, high, blanks) in zip(positions, read, ranges, strict=True):
         if np.inf in (-low, high):
             reader.numbers(table, at)  # names the cell
-        low, high = (
-            (0.0, max(len(column.categories) - 1.0, 0.0)) if column.categories or blanks == len(x) else (low, high)
-        )
+        if column.categories or blanks == len(x):
+            low, high = 0.0, max(len(column.categories) - 1.0, 0.0)
         columns.append(replace(column, low=low, high=high, blanks=blanks))
     if table.shape:
         return Inputs(tuple(columns), x, table.shape, {})
@@ -65,12 +64,8 @@ def choose_inputs(reader: CellReader, table: Table, positions: Sequence[int], y:
         why = f"is {reason}" if reason in ("empty", "constant") else f"looks like {reason}. --keep makes it an input"
         reader.notices.append(f"Left out {name!r}: it {why}.")
     if not informative:
-        why = (
-            " ".join(reader.notices[-len(left_out) :][:5])
-            if left_out
-            else "If it has several columns, see --delimiter."
-        )
-        raise ZooError(f"{table.origin} has no input to learn from. {why}")
+        why = " ".join([notice for notice in reader.notices if notice.startswith("Left out")][:5])
+        raise ZooError(f"{table.origin} has no input to learn from. {why or 'If it has several, see --delimiter.'}")
     used = [index for index in range(len(columns)) if index not in reasons]
     x = x.take(used, axis=1) if reasons else x
     return Inputs(tuple(columns[index] for index in used), x, (len(used),) if is_signal else None, left_out)
@@ -93,10 +88,7 @@ def _read(reader: CellReader, table: Table, at: int, forced: bool, kept: bool) -
     if not kept and (reason := text_to_leave_out(counts)):
         return column, np.zeros(len(table)), reason
     if (rare := len(counts) - MAX_CATEGORIES) > 0:
-        notice = (
-            f"{name!r} keeps its {MAX_CATEGORIES:,} most frequent categories; the other {rare:,} are read as unseen."
-        )
-        reader.notices.append(notice)
+        reader.notices.append(f"{name!r} keeps its {MAX_CATEGORIES:,} commonest categories; {rare:,} count as unseen.")
     categories = tuple(sorted(counts, key=lambda text: (-counts[text], text))[:MAX_CATEGORIES])
     return replace(column, categories=categories), reader.categories(table, at, categories), None
 

@@ -111,11 +111,11 @@ class CellReader:
         day_first, month_first, either = (0, 0, np.zeros(0)) if order else order_evidence(texts)
         if day_first or month_first:
             order = "dmy" if day_first >= month_first else "mdy"
-        elif either.any() and not (
-            order := self._elsewhere(table, order_evidence, "dmy", "mdy") or self.habits.date_order
-        ):
-            complaint = "could have the day or the month first. Use --date-order dmy or --date-order mdy."
-            raise table.bad_cell(position, either[rows], complaint)
+        elif either.any():
+            order = self._elsewhere(table, order_evidence, "dmy", "mdy") or self.habits.date_order
+            if not order:
+                complaint = "could have the day or the month first. Use --date-order dmy or --date-order mdy."
+                raise table.bad_cell(position, either[rows], complaint)
         if order:
             self.date_orders[position] = order
         values = parse_dates(texts, order or "dmy")

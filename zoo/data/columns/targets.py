@@ -1,5 +1,6 @@
-"""Reading targets and row weights."""
+"""Reading targets and row weights, and skipping the rows that have none."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -7,21 +8,42 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zoo.data.cells import as_text, flags, is_empty, is_numeric, is_text, matches
+from zoo.data.cells import as_text, cell_text, flags, is_empty, is_numeric, is_text, matches, stack
 from zoo.data.columns.kinds import infer_kind
 from zoo.data.columns.numbers import is_number
 from zoo.data.columns.reader import NUMBER_BLANKS, CellReader, canonical
 from zoo.data.limits import MAX_CLASSES
-from zoo.data.schema import BLANK_TEXTS, UNSEEN, Label
+from zoo.data.schema import BLANK_TEXTS, UNSEEN, Label, Task
 from zoo.data.table import Table
 from zoo.errors import ZooError
 
 TaskRequest = Literal["regression", "classification", "classification-unless-fractional"]
+Targets = tuple[Task, tuple[Label, ...], np.ndarray]
 
 _AS_TEXT = ", or give the column to --categorical if it is a class"
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
 
-def lacks_target(reader: CellReader, table: Table, position: int, task: TaskRequest, literal: bool) -> np.ndarray:
+def labelled_rows(reader: CellReader, table: Table, at: list[int], task: str, literal: bool, partial: bool) -> Table:
+    """The table without its unlabelled rows, nor a last row of totals. With `partial`, one target labels a row."""
+    if not len(table):
+        raise ZooError(f"{table.origin} has no rows of data (0 samples).")
+    first = next((cells for cells in table.columns[:3] if not is_empty(cells[-1:])[0]), table.columns[0])
+    is_summary = not table.typed and _SUMMARY.fullmatch(cell_text(first[-1].as_py()).strip())
+    if is_summary and first.index(first[-1]).as_py() == len(table) - 1:
+        reader.notices.append(f"Skipped row {table.row_numbers[-1]}, which sums up the others.")
+        table = table.slice(0, len(table) - 1)
+    missing = np.sum([_lacks(reader, table, each, task, literal) for each in at], axis=0) >= (len(at) if partial else 1)
+    if missing.all():
+        names = ", ".join(repr(table.names[position]) for position in at)
+        raise ZooError(f"No row of {table.origin} has a value for the target {names}. --target names another column.")
+    if count := int(missing.sum()):
+        row = table.row_numbers[missing.argmax()]
+        reader.notices.append(f"Skipped {count:,} row{'s' * (count > 1)} without a target (the first is row {row}).")
+    return table.filter(~missing)
+
+
+def _lacks(reader: CellReader, table: Table, position: int, task: str, literal: bool) -> np.ndarray:
     """Which rows have a blank target. Where labels are `literal`, `NA` and `?` are classes."""
     cells = table.columns[position]
     if not is_text(cells):
@@ -33,27 +55,33 @@ def lacks_target(reader: CellReader, table: Table, position: int, task: TaskRequ
     return missing | np.isnan(reader.numbers(table, position)) if task == "regression" and reader.blank else missing
 
 
-def is_continuous(reader: CellReader, table: Table, positions: Sequence[int]) -> bool:
-    """Whether the targets are several numbers, or any has fractions."""
-    numeric = [at for at in positions if infer_kind(reader, table, at) == "number"]
-    return len(numeric) == len(positions) > 1 or any((reader.numbers(table, at) % 1 > 0).any() for at in numeric)
+def read_targets(reader: CellReader, table: Table, at: list[int], task: TaskRequest, literal: bool) -> Targets:
+    """The task, its classes and `y`. Where the task is left open, fractions or several numbers mean a regression."""
+    if len(table) < 2:
+        raise ZooError(f"{table.origin} has only 1 sample with a target. Training needs at least 2 rows.")
+    numeric = [each for each in at if task.endswith("fractional") and infer_kind(reader, table, each) == "number"]
+    has_fractions = any((reader.numbers(table, position) % 1 > 0).any() for position in numeric)
+    if task == "regression" or len(numeric) == len(at) > 1 or has_fractions:
+        y = match_targets(reader, table, at, ())
+        if (few := np.count_nonzero(~np.isnan(y), axis=0) < 2).any():
+            raise ZooError(f"The target {table.names[at[few.argmax()]]!r} has a value in fewer than 2 rows.")
+        return "regression", (), y
+    if len(at) > 1:
+        raise ZooError(f"A classifier has one target; got {len(at)}. Train a model for each.")
+    return "classification", *_read_classes(reader, table, at[0], literal)
 
 
-def read_values(reader: CellReader, table: Table, position: int) -> np.ndarray:
+def _read_values(reader: CellReader, table: Table, position: int) -> np.ndarray:
     """A regression target, with NaN for a blank."""
     if (kind := infer_kind(reader, table, position, codes=False)) == "boolean":
         return reader.booleans(table, position)
-    if (
-        kind != "number"
-        and (wrong := ~is_number(texts := reader.texts(table.columns[position])) & ~is_empty(texts)).any()
-    ):
-        raise table.bad_cell(
-            position, wrong, "is not a number. Name a numeric column with --target, or train a classifier."
-        )
+    if kind != "number" and len((texts := reader.texts(table.columns[position])).drop_null()):
+        complaint = "is not a number. Name a numeric column with --target, or train a classifier."
+        raise table.bad_cell(position, ~is_number(texts) & ~is_empty(texts), complaint)
     return reader.numbers(table, position)
 
 
-def read_classes(reader: CellReader, table: Table, position: int, literal: bool) -> tuple[tuple[Any, ...], np.ndarray]:
+def _read_classes(reader: CellReader, table: Table, position: int, literal: bool) -> tuple[Any, np.ndarray]:
     """The sorted classes, in the user's own type, and each row's index into them."""
     cells, name = table.columns[position], table.names[position]
     own_text = is_text(cells) and (table.typed or literal)
@@ -66,7 +94,7 @@ def read_classes(reader: CellReader, table: Table, position: int, literal: bool)
         found, indices = np.unique(values, return_inverse=True)
         classes: list[Any] = found.tolist() if (found % 1).any() else [int(value) for value in found]
         if not exact and is_text(cells) and np.abs(found).max() >= 2**53:  # too long for a float to tell apart
-            return read_classes(reader, table, position, literal=True)
+            return _read_classes(reader, table, position, literal=True)
     elif kind == "boolean":
         found, indices = np.unique(reader.booleans(table, position), return_inverse=True)
         classes = found.astype(bool).tolist()
@@ -91,8 +119,11 @@ def read_classes(reader: CellReader, table: Table, position: int, literal: bool)
     return tuple(classes), indices.astype(np.int64)
 
 
-def match_classes(reader: CellReader, table: Table, position: int, classes: Sequence[Label]) -> np.ndarray:
-    """Each row's index into the classes of an existing model."""
+def match_targets(reader: CellReader, table: Table, at: list[int], classes: Sequence[Label]) -> np.ndarray:
+    """`y` for known classes, or for none."""
+    if not classes:
+        return stack([_read_values(reader, table, position) for position in at])
+    position = at[0]
     if isinstance(classes[0], str):
         names = [str(label) for label in classes]
         tidied = [canonical(name.strip()) for name in names]

@@ -1,7 +1,6 @@
 """Parquet and NumPy files, whose columns have types already."""
 
 import re
-import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,20 +15,19 @@ import pyarrow as pa
 from zoo.data.files.in_memory import from_memory
 from zoo.data.table import Table
 from zoo.errors import ZooError
-from zoo.system.memory import require_memory
 
 _INPUT_KEYS = ("x", "features", "inputs", "data", "images", "signals", "arr_0")
 _TARGET_KEYS = ("y", "labels", "label", "targets", "target", "arr_1")
 _WEIGHT_KEYS = ("weights", "sample_weight")
 
 
-def read_parquet(path: Path, origin: str, whole: bool) -> Iterator[Table]:
+def read_parquet(path: Path, origin: str) -> Iterator[Table]:
     """A file, or a folder of parts. Subfolders such as `year=2024` give columns, which come first."""
     from pyarrow import parquet
 
     # In Arrow's usual nanoseconds, an old file's date beyond 2262 would wrap.
     open_part = partial(parquet.ParquetFile, pre_buffer=False, buffer_size=1 << 20, coerce_int96_timestamp_unit="us")
-    parts, schemas, rows = _parts(path, origin) if path.is_dir() else [path], [], 0
+    parts, schemas, rows, done = _parts(path, origin) if path.is_dir() else [path], [], 0, 0
     for part in parts:
         with open_part(part) as file:
             schemas.append(file.schema_arrow)
@@ -37,9 +35,6 @@ def read_parquet(path: Path, origin: str, whole: bool) -> Iterator[Table]:
         if set(schemas[-1].names) != set(schemas[0].names):
             raise ZooError(f"{part} has other columns than {parts[0]}. The parts of one table must have the same.")
     schema = pa.unify_schemas(schemas, promote_options="permissive") if len(parts) > 1 else schemas[0]
-    if whole:
-        require_memory(24 * rows * len(schema), f"Reading {origin}", "Use fewer rows or columns.")
-    done = 0
     for part in parts:
         keys = re.findall(r"([^/=]+)=([^/]*)/", part.relative_to(path).as_posix())
         with open_part(part) as file:
@@ -65,9 +60,6 @@ def read_numpy(path: Path, origin: str) -> Table:
     try:
         if path.suffix.lower() == ".npy":
             return from_memory(np.asarray(np.load(path, mmap_mode="r", allow_pickle=False)), origin)
-        with zipfile.ZipFile(path) as packed:
-            size = sum(entry.file_size for entry in packed.infolist())
-        require_memory(2 * size, f"Reading {origin}", "Use fewer rows.")
         with np.load(path, allow_pickle=False) as archive:
             x, y, weights = (_key(archive.files, words, split) for words in (_INPUT_KEYS, _TARGET_KEYS, _WEIGHT_KEYS))
             if x:
@@ -76,9 +68,7 @@ def read_numpy(path: Path, origin: str) -> Table:
     except ZooError:
         raise
     except (ValueError, zlib.error) as error:
-        raise ZooError(
-            f"Cannot read {origin}: it is damaged, or holds Python objects, which are never loaded."
-        ) from error
+        raise ZooError(f"Cannot read {origin}: it is damaged, or holds Python objects (never loaded).") from error
     shapes = {array.shape for array in arrays.values()}
     if not split and len(arrays) == 1 and len(min(shapes)) > 1:
         return from_memory(next(iter(arrays.values())), origin)

@@ -2,10 +2,10 @@
 
 import csv
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from zoo.data.cells import Cells, is_text, matches
+from zoo.data.cells import Cells, flags, is_text, matches
 from zoo.data.columns.numbers import decimal_evidence, has_leading_zeros, parse_plain
 from zoo.data.files.dialect import Dialect, sniff_dialect
 from zoo.data.files.layout import NOTE, SAMPLE_ROWS, Layout, blank_rows, find_layout, notes_notice, table_rows
@@ -25,6 +25,7 @@ from zoo.errors import ZooError
 
 _BLOCK = 1 << 22
 """Bytes in a block, unless its rows are so long that it would hold only a few."""
+_BLANKS = pa.array(BLANK_TEXTS)
 
 Parsed = tuple[bytes, Table | None]
 Row = tuple[int, list[str]]
@@ -45,46 +46,47 @@ def read_delimited(path: Path, origin: str, request: Request) -> Iterator[Table]
     above = dialect.split(lines)
     deque(islice(above, layout.start), 0)
     skip = len("".join(lines[: above.line_num]).encode())
-    parser = _Parser.of(layout, dialect, origin, request)
+    parser = _Parser(layout, dialect, origin, request)
     blocks = read_blocks(path, origin, options.encoding, max(_BLOCK, 2048 * len(layout.header)))
-    chunks = parser.chunks(_ahead(parser.regular, _after(skip, blocks)))
-    yield from map(parser.with_numbers, table_rows(chunks, layout, request))
+    yield from map(parser.with_numbers, table_rows(parser.chunks(parser.ahead(blocks, skip)), layout, request))
 
 
-@dataclass(frozen=True)
 class _Parser:
     """Where all rows are held, the columns that begin as `fractional` or `whole` numbers are kept as floats.
 
     That only saves time and memory: a block with any other cell keeps its text, and then so does the column.
     """
 
-    frame: Table
-    """The table without its rows."""
-    layout: Layout
-    dialect: Dialect
-    request: Request
-    fractional: frozenset[int] = frozenset()
-    whole: frozenset[int] = frozenset()
-
-    @classmethod
-    def of(cls, layout: Layout, dialect: Dialect, origin: str, request: Request) -> "_Parser":
+    def __init__(self, layout: Layout, dialect: Dialect, origin: str, request: Request) -> None:
+        self.layout, self.dialect, self.request, self.width = layout, dialect, request, len(layout.header)
         texts = pa.array(layout.sample[:50].ravel(), pa.string())
         points, commas, _ = decimal_evidence(texts[:20_000])
         decimal = request.options.decimal or (None if bool(points) == bool(commas) else "." if points else ",")
-        nothing = [pa.array([], pa.string())] * len(layout.header)
-        frame = Table(origin, layout.header, nothing, np.arange(0), False, dialect.delimiter, decimal, layout.notices)
-        verbatim = [frame.find(name) for name in (*request.options.categorical, *request.verbatim)]
-        if not request.whole or None in verbatim:
-            return cls(frame, layout, dialect, request)
-        blank = pc.is_in(texts, pa.array(BLANK_TEXTS)).to_numpy(zero_copy_only=False)
+        none = [pa.array([], pa.string())] * self.width
+        self.frame = Table(origin, layout.header, none, np.arange(0), False, dialect.delimiter, decimal, layout.notices)
+        verbatim = {self.frame.find(name) for name in (*request.options.categorical, *request.verbatim)}
 
-        def columns(every: str, some: str) -> frozenset[int]:
-            fits, shows = (m.reshape(-1, len(nothing)) for m in (matches(texts, every) | blank, matches(texts, some)))
-            return frozenset(np.flatnonzero(fits.all(axis=0) & shows.any(axis=0)).tolist()).difference(verbatim)
+        def columns(every: str, some: str) -> set[int]:
+            if not request.whole or None in verbatim:
+                return set()
+            fits = (matches(texts, every) | flags(pc.is_in(texts, _BLANKS))).reshape(-1, self.width).all(axis=0)
+            shows = matches(texts, some).reshape(-1, self.width).any(axis=0)
+            return set(np.flatnonzero(fits & shows).tolist()) - verbatim
 
-        mark = f"[{decimal or '.'}]"
-        fractional = columns(rf"^-?\d*{mark}?\d+([eE][+-]?\d+)?$", rf"{mark}(\d\d?$|\d{{4}})|^-?0{mark}")
-        return cls(frame, layout, dialect, request, fractional if decimal else frozenset(), columns(r"^-?\d+$", r"\d"))
+        plain, sure = rf"^-?\d*[{decimal}]?\d+([eE][+-]?\d+)?$", rf"[{decimal}](\d\d?$|\d{{4}})|^-?0[{decimal}]"
+        self.fractional, self.whole = columns(plain, sure) if decimal else set(), columns(r"^-?\d+$", r"\d")
+
+    def ahead(self, blocks: Iterator[bytes], skip: int) -> Iterator[Parsed]:
+        """The blocks after `skip` bytes, each with its table if it is regular. A few are under way on other cores."""
+        pending, workers = deque[tuple[bytes, Future]](), min(4, pa.cpu_count())
+        with ThreadPoolExecutor(workers) as pool:
+            for block in chain(blocks, [b""]):
+                if body := block[skip:]:
+                    pending.append((body, pool.submit(self._regular, body)))
+                skip = max(0, skip - len(block))
+                while len(pending) > (workers if block else 0):
+                    body, table = pending.popleft()
+                    yield body, table.result()
 
     def chunks(self, blocks: Iterator[Parsed]) -> Iterator[Table]:
         """At least one chunk. Short rows at the end are footnotes."""
@@ -100,44 +102,35 @@ class _Parser:
         if notes or done == self.layout.start:
             yield replace(self.frame, notices=(*self.frame.notices, *(notes_notice(at) for at, _ in notes[:1])))
 
-    def regular(self, block: bytes) -> Parsed:
-        """The block and its table, or None if its lines are not simply one full row each, or empty."""
-        text = block
-        if self.dialect.padded or (self.dialect.delimiter == WHITESPACE and (b'"' in block or b"#" in block)):
-            return block, None
-        if self.dialect.delimiter == WHITESPACE:
-            text = block.replace(b"\t", b" ")
-            if b"  " in text or b" \n" in text or b" \r" in text or b"\n " in text or text[:1] == b" ":
-                text = b"\n".join(b" ".join(line.split()) for line in text.splitlines()) + b"\n"
-        columns = self._arrow(text, self.fractional) or (self.fractional and self._arrow(text, frozenset()))
-        if not columns:
-            return block, None
+    def _regular(self, block: bytes) -> Table | None:
+        """None if the lines are not simply one full row each, or empty."""
+        is_spaced = self.dialect.delimiter == WHITESPACE
+        if self.dialect.padded or (is_spaced and (b'"' in block or b"#" in block)):
+            return None
+        text = block.replace(b"\t", b" ") if is_spaced else block
+        if is_spaced and (text[:1] == b" " or any(gap in text for gap in (b"  ", b" \n", b" \r", b"\n "))):
+            text = b"\n".join(b" ".join(line.split()) for line in text.splitlines()) + b"\n"
+        if not (columns := self._arrow(text, self.fractional) or (self.fractional and self._arrow(text, set()))):
+            return None
         # Arrow forgives a stray quote, and would let it swallow the lines that follow.
         if b'"' in text and (len(columns[0]) != len(text.splitlines()) or str(columns[-1][-1])[-1:] in ("\n", "\r")):
-            return block, None
-        return block, self.with_numbers(
-            replace(self.frame, columns=columns, row_numbers=np.arange(len(columns[0])) + 1)
-        )
+            return None
+        return self.with_numbers(replace(self.frame, columns=columns, row_numbers=np.arange(len(columns[0])) + 1))
 
     def with_numbers(self, table: Table) -> Table:
+        """Texts stay where their values would tell less: 007 may be a code, and 1.000 a thousand."""
         columns = list(table.columns)
-        for at in self.fractional | self.whole:
-            if is_text(cells := columns[at]):
-                columns[at] = self._floats(cells, at in self.whole) or cells
+        for at in (at for at in self.fractional | self.whole if is_text(columns[at])):
+            texts, whole = pc.if_else(pc.is_in(columns[at], _BLANKS), None, columns[at]), at in self.whole
+            if table.decimal == "," and not whole:
+                texts = pc.replace_substring(pc.replace_substring(texts, ".", "point"), ",", ".")
+            values = parse_plain(texts, pa.int64() if whole else pa.float64())
+            if values is not None and not (whole and (has_leading_zeros(texts) or (np.abs(values) >= 1e15).any())):
+                columns[at] = pa.array(values)
         return replace(table, columns=columns)
 
-    def _floats(self, cells: Cells, whole: bool) -> Cells | None:
-        """None if the values would tell less than the texts: 007 may be a code, and 1.000 a thousand."""
-        if self.frame.decimal == "," and not whole:
-            cells = pc.replace_substring(pc.replace_substring(cells, ".", "point"), ",", ".")
-        texts = pc.if_else(pc.is_in(cells, pa.array(BLANK_TEXTS)), None, cells)
-        if (values := parse_plain(texts, pa.int64() if whole else pa.float64())) is None:
-            return None
-        lossy = whole and (has_leading_zeros(texts) or (np.abs(values) >= 1e15).any())
-        return None if lossy else pa.array(values)
-
-    def _arrow(self, text: bytes, floats: frozenset[int]) -> list[Cells] | None:
-        types = {str(at): pa.float64() if at in floats else pa.string() for at in range(len(self.frame.header))}
+    def _arrow(self, text: bytes, floats: set[int]) -> list[Cells] | None:
+        types = {str(at): pa.float64() if at in floats else pa.string() for at in range(self.width)}
         decimal, quote = self.frame.decimal or ".", b'"' in text and '"'
         try:
             return pyarrow.csv.read_csv(
@@ -169,14 +162,13 @@ class _Parser:
 
     def _irregular(self, rows: list[Row], notes: list[Row]) -> Table:
         """These rows may end in extra delimiters, or be comments. What may be a footnote waits in `notes`."""
-        width, cells, numbers = len(self.frame.header), list[str | None](), list[int]()
+        width, cells, numbers = self.width, list[str | None](), list[int]()
         for number, row in rows:
-            if len(row) != width and row and row[0][:2] in ("#", "# "):
+            if not any(map(str.strip, row)) and len(row) != width == 1:
+                cells.append(None)
+                numbers.append(number)
+            elif len(row) != width and (not any(map(str.strip, row)) or row[0][:2] in ("#", "# ")):
                 continue
-            if len(row) != width and not any(map(str.strip, row)):
-                if width == 1:
-                    cells.append(None)
-                    numbers.append(number)
             elif (notes or len(row) != width) and self._may_be_note(row):
                 notes.append((number, row))
             else:
@@ -190,14 +182,13 @@ class _Parser:
 
     def _may_be_note(self, row: list[str]) -> bool:
         first, labels = row[0].strip(), self.layout.labels
-        if any(map(str.strip, row[1:])) or len(self.frame.header) == 1:
-            return False
-        if not self.request.whole and labels and (self.request.options.pad_rows or first in labels):
+        is_row = not self.request.whole and labels and (self.request.options.pad_rows or first in labels)
+        if is_row or any(map(str.strip, row[1:])) or self.width == 1:
             return False
         return not first or bool(NOTE.match(first)) or (len(row) == 1 and not first[0].isdigit())
 
     def _to_width(self, number: int, row: list[str]) -> list[str]:
-        frame, width = self.frame, len(self.frame.header)
+        frame, width = self.frame, self.width
         lacks = len(row) < width and (not frame.named or any(name.strip() for name in frame.header[len(row) :]))
         if any(cell.strip() for cell in row[width:]):
             fix = "Put quotes around a cell that holds the delimiter"
@@ -219,28 +210,10 @@ def _without_empty_lines(table: Table, block: bytes) -> Table:
     """A line without even a delimiter is no row, unless the table has one column. Then it is a null."""
     if not blank_rows(table.columns).any():
         return table
-    filled = np.array([bool(line.strip()) for line in block.splitlines()])
-    return (
-        table.filter(filled) if table.header[1:] else replace(table, columns=[pc.if_else(filled, *table.columns, None)])
-    )
-
-
-def _after(skip: int, blocks: Iterator[bytes]) -> Iterator[bytes]:
-    for block in blocks:
-        if len(block) > skip:
-            yield block[skip:]
-        skip = max(0, skip - len(block))
-
-
-def _ahead(parse: Callable[[bytes], Parsed], blocks: Iterator[bytes]) -> Iterator[Parsed]:
-    """`map`, with a few blocks under way on other cores."""
-    pending, workers = deque[Future[Parsed]](), min(4, pa.cpu_count())
-    with ThreadPoolExecutor(workers) as pool:
-        for block in blocks:
-            pending.append(pool.submit(parse, block))
-            if len(pending) > workers:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+    filled = np.array([bool(line.strip(b" ")) for line in block.splitlines()])
+    if len(table.columns) > 1:
+        return table.filter(filled)
+    return replace(table, columns=[pc.if_else(filled, table.columns[0], None)])
 
 
 def _with_row_names(rows: list[list[str]], dialect: Dialect) -> list[list[str]]:

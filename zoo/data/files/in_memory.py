@@ -46,11 +46,8 @@ def from_memory(source: Any, origin: str | None = None) -> Table:
         if part is None:
             continue
         part = _as_array(part, f"The {default}s")
-        if (
-            not 1 <= len(part.shape) <= 2
-            or len(part) != len(x)
-            or (default == "weight" and math.prod(part.shape) != len(x))
-        ):
+        axes = part.shape[1:]
+        if part.shape[:1] != (len(x),) or len(axes) > 1 or (default == "weight" and math.prod(axes) != 1):
             raise ZooError(f"The inputs have {len(x):,} rows, but the {default}s have shape {part.shape}.")
         names, more = _columns(part, origin)
         for number, name in enumerate(names, 1):
@@ -75,18 +72,16 @@ def from_memory(source: Any, origin: str | None = None) -> Table:
 def _order(schema: pa.Schema) -> list[int]:
     """pandas stores its index last. In front, it is not taken for the target; without a name, it is no column."""
     index, names = (schema.pandas_metadata or {}).get("index_columns", []), schema.names
-    return sorted(
-        (at for at, n in enumerate(names) if not n.startswith("__index_level_")), key=lambda at: names[at] not in index
-    )
+    named = [at for at, name in enumerate(names) if not name.startswith("__index_level_")]
+    return sorted(named, key=lambda at: names[at] not in index)
 
 
 def _declared(x: Any) -> frozenset[int]:
     if not isinstance(x, pa.Table):
         return frozenset(at for at, kind in enumerate(getattr(x, "dtypes", ())) if kind.name == "category")
     # Parquet keeps the type of a categorical of texts, but of one of numbers only pandas' own record.
-    named = {
-        c["name"] for c in (x.schema.pandas_metadata or {}).get("columns", []) if c["pandas_type"] == "categorical"
-    }
+    record = (x.schema.pandas_metadata or {}).get("columns", [])
+    named = {column["name"] for column in record if column["pandas_type"] == "categorical"}
     return frozenset(at for at, each in enumerate(x.schema) if each.name in named or pa.types.is_dictionary(each.type))
 
 

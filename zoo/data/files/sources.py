@@ -24,6 +24,7 @@ from zoo.system.memory import require_memory
 Source: TypeAlias = str | Path | pd.DataFrame | np.ndarray | Mapping[str, Any] | tuple[Any, ...]
 """Also any frame that exports to Arrow, such as one of polars."""
 
+_ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SMALLER = "Use fewer rows or columns."
 _UNREADABLE = (".json", ".jsonl", ".pkl", ".pickle", ".h5", ".hdf5", ".mat", ".zip", ".pdf", ".feather", ".xml")
 
@@ -74,14 +75,17 @@ def _read_file(path: Path, origin: str, request: Request) -> Iterator[Table]:
     if path.is_fifo() or path.is_char_device():
         raise ZooError(f"{origin} is a pipe or a device. Name a file of data.")
     signature = b"PAR1" if path.is_dir() else pa.input_stream(path, compression=None).read(4)
+    if signature == _ZIP:
+        with zipfile.ZipFile(path) as packed:
+            require_memory(2 * sum(entry.file_size for entry in packed.infolist()), f"Reading {origin}", _SMALLER)
     if suffix in (".npz", ".npy"):
         yield read_numpy(path, origin)
     elif signature == b"PAR1" or suffix in (".parquet", ".pq"):
-        yield from read_parquet(path, origin, request.whole)
+        yield from read_parquet(path, origin)
     elif suffix in _UNREADABLE:
         raise ZooError(f"Cannot read {origin}: {suffix} is not supported. Save it as CSV, .xlsx, Parquet or .npz.")
     # Programs often call their text exports .xls, so the content decides.
-    elif signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0") or suffix in (".xlsx", ".xlsm", ".xlsb", ".ods"):
+    elif signature in (_ZIP, _OLD_WORKBOOK) or suffix in (".xlsx", ".xlsm", ".xlsb", ".ods"):
         from zoo.data.files.workbooks import read_sheet
 
         yield read_sheet(path, origin, request)

@@ -4,10 +4,11 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from zoo.data.files.in_memory import from_memory
 from zoo.data.options import Request
@@ -38,33 +39,22 @@ def read_tfds(origin: str, request: Request) -> Table:
     if len(shaped) > 1 or not inputs:
         listed = ", ".join("/".join(path) for path in inputs)
         raise ZooError(f"{origin} must have scalar inputs, or one signal or image; it has: {listed}.")
-    needs_target, unused = not targets, [path for path in inputs if shaped and path not in shaped]
-    if needs_target:  # any of them may be the one
-        targets, unused = unused, []
+    unused = [path for path in inputs if shaped and path not in shaped]
+    targets, unused = (targets, unused) if targets else (unused, [])  # the user may name any of them
     used = [*(shaped or inputs), *targets, *weights]
     if ragged := ["/".join(path) for path in used if None in features[path].shape]:
         raise ZooError(f"{origin}: {ragged[0]!r} varies in size. Resize it, and pass the arrays or an .npz file.")
     cells = count * sum(math.prod(features[path].shape) for path in used)
     require_memory(20 * cells, f"Reading {origin}", f"Take a part, such as tfds:{name}:train[:10%].")
 
-    batches = list(
-        tfds.as_numpy(
-            builder.as_dataset(split=split, shuffle_files=False)
-            .map(lambda row: [_at(row, path) for path in used])
-            .batch(4096)
-        )
-    )
-    if not batches:
+    rows = builder.as_dataset(split=split, shuffle_files=False).map(lambda row: [reduce(getitem, p, row) for p in used])
+    if not (batches := list(tfds.as_numpy(rows.batch(4096)))):
         raise ZooError(f"{origin} has no rows.")
-    arrays = {
-        path: _named(np.concatenate(parts), features[path])
-        for path, parts in zip(used, zip(*batches, strict=True), strict=True)
-    }
-    x = arrays[shaped[0]] if shaped else _frame({path: arrays[path] for path in inputs})
-    y, w = (_frame({path: arrays[path] for path in paths}) if paths else None for paths in (targets, weights))
+    arrays = {path: _named(np.concatenate([b[at] for b in batches]), features[path]) for at, path in enumerate(used)}
+    x = arrays[shaped[0]] if shaped else _frame(arrays, inputs)
     return replace(
-        from_memory((x, y, w), origin),
-        needs_target=needs_target,
+        from_memory((x, _frame(arrays, targets), _frame(arrays, weights)), origin),
+        needs_target=not builder.info.supervised_keys,
         notices=tuple(f"Left out {'/'.join(path)!r}: the input is {'/'.join(shaped[0])!r} alone." for path in unused),
         credit=f"{builder.info.full_name}, through tensorflow-datasets ({builder.info.homepage})",
     )
@@ -81,10 +71,9 @@ def _roles(features: dict[Path, Any], keys: Any) -> tuple[list[Path], list[Path]
     return [path for path in inputs if path not in targets], targets, weights
 
 
-def _names(key: Any) -> set[str]:
-    return (
-        {key} if isinstance(key, str) else set().union(*map(_names, key.values() if isinstance(key, Mapping) else key))
-    )
+def _names(key: Any) -> list[str]:
+    parts = key.values() if isinstance(key, Mapping) else key
+    return [key] if isinstance(key, str) else [name for part in parts for name in _names(part)]
 
 
 def _builder(tfds: Any, name: str, download: bool) -> Any:
@@ -115,25 +104,20 @@ def _leaves(feature: Any, tfds: Any, path: Path = ()) -> Iterator[tuple[Path, An
         yield path, feature
 
 
-def _at(row: Any, path: Path) -> Any:
-    return _at(row[path[0]], path[1:]) if path else row
-
-
 def _named(values: np.ndarray, feature: Any) -> np.ndarray:
     """Class labels by name, unless the names only count, and text as text."""
     names = list(getattr(feature, "names", None) or [])
     if names and names != [str(index) for index in range(len(names))]:
         return np.array([*names, None], object)[values]  # -1 marks a hidden label
-    if names:
-        return np.where(values < 0, np.nan, values)
-    return np.char.decode(values.astype(bytes), "utf-8", "backslashreplace") if values.dtype == object else values
+    if values.dtype == object:
+        return np.char.decode(values.astype(bytes), "utf-8", "backslashreplace")
+    return np.where(values < 0, np.nan, values) if names else values
 
 
-def _frame(arrays: dict[Path, np.ndarray]) -> pd.DataFrame:
-    last_names = [path[-1] for path in arrays]
-    columns = {}
-    for path, values in arrays.items():
-        name = path[-1] if last_names.count(path[-1]) == 1 else "/".join(path)
+def _frame(arrays: dict[Path, np.ndarray], paths: list[Path]) -> dict[str, np.ndarray] | None:
+    last_names, columns = [path[-1] for path in paths], {}
+    for path in paths:
+        name, values = path[-1] if last_names.count(path[-1]) == 1 else "/".join(path), arrays[path]
         for number, column in enumerate(values.reshape(len(values), -1).T, 1):
             columns[f"{name}_{number}" if values.ndim > 1 else name] = column
-    return pd.DataFrame(columns)
+    return columns or None

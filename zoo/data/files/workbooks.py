@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -21,15 +22,14 @@ Merge = tuple[tuple[int, int], tuple[int, int]]
 
 def read_sheet(path: Path, origin: str, request: Request) -> Table:
     try:
-        merges, stale = None, False
         with path.open("rb") as file, calamine.load_workbook(file) as workbook:
             name = _choose_sheet(workbook, origin, request.options.sheet)
-            if zipfile.is_zipfile(path):
-                with zipfile.ZipFile(path) as archive:
-                    if "content.xml" in archive.namelist():
-                        merges, stale = _open_document(archive.read("content.xml"), workbook.sheet_names.index(name))
-                    elif "xl/workbook.xml" in archive.namelist():
-                        stale = _lacks_results(archive, name)
+            merges, stale = None, False
+            with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:  # .xls and .xlsb have no XML
+                if "content.xml" in archive.namelist():
+                    merges, stale = _open_document(archive.read("content.xml"), workbook.sheet_names.index(name))
+                else:
+                    stale = _lacks_results(archive, name)
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=merges is None)
             require_memory(100 * sheet.height * sheet.width, f"Reading {origin}", "Save the sheet as CSV.")
             rows: list[list[Any]] = sheet.to_python(preserve_errors=True, empty_as_none=True)
@@ -39,9 +39,8 @@ def read_sheet(path: Path, origin: str, request: Request) -> Table:
         raise ZooError(f"{origin} has formulas with no stored values. Open it in a spreadsheet, recalculate, and save.")
     for row in rows:
         row[:] = [cell.value if isinstance(cell, calamine.CellError) else cell for cell in row]
-    layout = find_layout(
-        [list(map(cell_text, row)) for row in rows[:SAMPLE_ROWS]], f"{origin}, sheet {name!r},", request
-    )
+    head = [list(map(cell_text, row)) for row in rows[:SAMPLE_ROWS]]
+    layout = find_layout(head, f"{origin}, sheet {name!r},", request)
     top, left = sheet.start or (0, 0)
     for (first, column), (last, _) in sheet.merged_cell_ranges if merges is None else merges:
         if layout.start <= first - top < len(rows) and 0 <= column - left < len(layout.header):
@@ -61,11 +60,8 @@ def read_sheet(path: Path, origin: str, request: Request) -> Table:
 def _open_document(content: bytes, sheet: int) -> tuple[list[Merge], bool]:
     """The merged cells of an `.ods` sheet, which calamine does not give, and whether a formula lacks its value."""
     merges, stale, row = list[Merge](), False, 0
-    if b"rows-spanned" not in content and b"formula=" not in content:
-        return merges, stale
-    for line in (
-        ElementTree.fromstring(content).findall(".//{*}spreadsheet/{*}table")[sheet].iterfind(".//{*}table-row")
-    ):
+    tables = ElementTree.fromstring(content).findall(".//{*}spreadsheet/{*}table")
+    for line in tables[sheet].iterfind(".//{*}table-row"):
         column = 0
         for cell in map(_attributes, line):
             stale |= "formula" in cell and "value-type" not in cell
@@ -98,11 +94,10 @@ def _attributes(element: ElementTree.Element) -> dict[str, str]:
 def _choose_sheet(workbook: calamine.CalamineWorkbook, origin: str, wanted: str | int | None) -> str:
     names = workbook.sheet_names
     if wanted is not None:
-        matches = [name for name in names if fold(name) == fold(str(wanted))]
-        matches += [name for position, name in enumerate(names, 1) if str(position) == str(wanted)]
-        if not matches:
+        by_name = {str(at): name for at, name in enumerate(names, 1)} | {fold(name): name for name in reversed(names)}
+        if fold(str(wanted)) not in by_name:
             raise ZooError(f"--sheet: {origin} has no sheet {wanted!r}. {suggest(str(wanted), names)}")
-        return matches[0]
+        return by_name[fold(str(wanted))]
     if len(names) == 1:
         return names[0]
     sheets = [
@@ -114,9 +109,7 @@ def _choose_sheet(workbook: calamine.CalamineWorkbook, origin: str, wanted: str 
     if len(tables) > 1:
         listed = ", ".join(repr(sheet.name) for sheet in tables)
         raise ZooError(f"{origin} has a table on several sheets: {listed}. Choose one with --sheet.")
-    if not tables:
-        raise ZooError(f"{origin} is empty.")
-    return tables[0].name
+    return tables[0].name if tables else names[0]
 
 
 def _column(values: list[Any]) -> Cells:

@@ -1,13 +1,13 @@
 """Writing chunks of rows as CSV, Parquet or a workbook, so that text stays text."""
 
-import datetime
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,12 +16,7 @@ from zoo.data.columns.numbers import is_number
 from zoo.errors import ZooError
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_576, 16_384, 32_767
-_TIME_FORMATS = {
-    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
-    datetime.date: "yyyy-mm-dd",
-    datetime.time: "hh:mm:ss",
-    datetime.timedelta: "[h]:mm:ss",
-}
+_TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 
 
 def write_csv(chunks: Iterable[pa.Table], write: Callable[[bytes], object]) -> None:
@@ -34,14 +29,12 @@ def write_csv(chunks: Iterable[pa.Table], write: Callable[[bytes], object]) -> N
             write(("\n".join(lines.to_pylist()) + "\n").encode())
 
 
-def write_parquet(chunks: Iterable[pa.Table], path: Path) -> None:
+def write_parquet(chunks: Iterator[pa.Table], path: Path) -> None:
     from pyarrow import parquet
 
-    rest = iter(chunks)
-    first = next(rest)
+    first = next(chunks)
     with parquet.ParquetWriter(path, first.schema) as writer:
-        writer.write_table(first)
-        for chunk in rest:
+        for chunk in chain([first], chunks):
             writer.write_table(chunk.cast(first.schema))
 
 
@@ -75,11 +68,10 @@ def _sheet_rows(chunks: Iterable[pa.Table], numeric: set[str]) -> Iterator[Seque
 def _write_cell(sheet: Any, row: int, position: int, value: Any, formats: dict[type, Any]) -> None:
     """Each type by its own call: the general one would turn texts into formulas and links."""
     moment = next((form for kind, form in formats.items() if isinstance(value, kind)), None)
+    largest = math.inf if isinstance(value, float) else 1e15
     if isinstance(value, bool):
         sheet.write_boolean(row, position, value)
-    elif isinstance(value, float | int | Decimal) and abs(float(value)) < (
-        math.inf if isinstance(value, float) else 1e15
-    ):
+    elif isinstance(value, float | int | Decimal) and abs(float(value)) < largest:
         sheet.write_number(row, position, value)
     elif moment and _fits_a_sheet(value):
         sheet.write_datetime(row, position, value, moment)
@@ -92,24 +84,19 @@ def _write_cell(sheet: Any, row: int, position: int, value: Any, formats: dict[t
             sheet.write_string(row, position, text)
 
 
-def _fits_a_sheet(time: Any) -> bool:
+def _fits_a_sheet(value: Any) -> bool:
     """A sheet has no zones, no negative durations, nothing finer than milliseconds, and its 1900 is a leap year."""
-    if isinstance(time, datetime.timedelta):
-        return time.days >= 0 and not time.microseconds % 1000
-    return getattr(time, "year", 1901) > 1900 and not (
-        getattr(time, "tzinfo", 0) or getattr(time, "microsecond", 0) % 1000
-    )
+    is_fine = getattr(value, "microsecond", getattr(value, "microseconds", 0)) % 1000
+    is_early = getattr(value, "days", 0) < 0 or getattr(value, "year", 1901) <= 1900
+    return not (is_fine or is_early or getattr(value, "tzinfo", None))
 
 
 def _csv_cells(cells: Cells) -> Cells:
     texts = as_text(cells).cast(pa.string()).fill_null("")
-    if is_numeric(cells):
-        return texts
     # Most columns hold plain numbers, which one quick look rules out.
-    if not pc.any(pc.match_substring_regex(texts, r'^[=+@\s]|^-.*[^\d.]|[",;\t\r\n]')).as_py():
+    if is_numeric(cells) or not matches(texts, r'^[=+@\s]|^-.*[^\d.]|[",;\t\r\n]').any():
         return texts
-    trimmed = pc.utf8_trim_whitespace(texts)
-    runs = matches(texts, r"^[\t\r]|^\s*[=+@-]\s*\S") & ~is_number(trimmed)
+    runs = matches(texts, r"^[\t\r]|^\s*[=+@-]\s*\S") & ~is_number(pc.utf8_trim_whitespace(texts))
     texts = pc.if_else(runs, pc.binary_join_element_wise("'", texts, ""), texts)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
     # Where a spreadsheet splits at semicolons or tabs, what follows one must not become a cell of its own.
@@ -121,6 +108,4 @@ def _sheet_cells(cells: Cells, numeric: bool) -> list[object]:
     if not numeric or not is_text(cells):
         return [None if isinstance(value, float) and math.isnan(value) else value for value in values]
     plain = matches(cells, r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?$")
-    for row in np.flatnonzero(plain):
-        values[row] = float(values[row])
-    return values
+    return [float(value) if is_plain else value for value, is_plain in zip(values, plain, strict=True)]
