@@ -11,6 +11,7 @@ from zoo.data.options import WHITESPACE
 
 _MARKS = "\t;,|"
 _NUMBER = re.compile(r" *[+-]?\d[\d.,]*([eE][+-]?\d+)? *")
+_UNSPLIT = re.compile(r"[\t;|]|,\S|\0 *\S|\S *\0")
 _SPACED_NUMBERS = re.compile(r"(?:(?:[+-]?[\d.]+,\d+|[^\s,]+)(?: +|$))*+")
 """A row in which every comma is a decimal comma, such as `1,5 2,5`. It splits evenly at its commas too."""
 _NUMBERS_APART = re.compile(r"(^|\s)[+-]?\d+\.\d* +[+-]?[\d.]+(\s|$)")
@@ -40,7 +41,7 @@ def sniff_dialect(lines: list[str], delimiter: str | None) -> Dialect:
     rows = unquoted.split("\n")
     if not delimiter:
         fits = {mark: _fit([row.split(mark) for row in rows if mark in row]) for mark in _MARKS}
-        fits[WHITESPACE] = _fit([row.split() for row in rows if " " in row and not any(m in row for m in _MARKS)])
+        fits[WHITESPACE] = _fit([row.split() for row in rows if " " in row and "\t" not in row and "," not in row])
         delimiter = max(fits, key=fits.__getitem__) if any(fits.values()) else ","
         spaced = [row for row in rows if "," in row]
         if delimiter == "," and spaced and all(" " in row and _SPACED_NUMBERS.fullmatch(row) for row in spaced):
@@ -52,8 +53,8 @@ def sniff_dialect(lines: list[str], delimiter: str | None) -> Dialect:
 
 
 def _fit(rows: list[list[str]]) -> float:
-    """A delimiter splits many rows, splits them evenly, and leaves whole numbers rather than their halves."""
+    """A delimiter splits many rows evenly, and leaves whole numbers, and texts with no other delimiter inside."""
     even = max(Counter(map(len, rows)).values(), default=0)
     cells = [cell for row in rows for cell in row[:100]]
-    numeric = sum(len(cell) for cell in cells if _NUMBER.fullmatch(cell)) / (1 + sum(map(len, cells)))
-    return (len(rows) + even) * (1 + numeric)
+    worth = [len(cell) * (3 if _NUMBER.fullmatch(cell) else 1 if _UNSPLIT.search(cell) else 2) for cell in cells]
+    return (len(rows) + even) * sum(worth) / (1 + sum(map(len, cells)))
