@@ -132,10 +132,11 @@ class _Parser:
     def _arrow(self, text: bytes, floats: set[int]) -> list[Cells] | None:
         types = {str(at): pa.float64() if at in floats else pa.string() for at in range(self.width)}
         decimal, quote = self.frame.decimal or ".", b'"' in text and '"'
+        piece = max(1 << 19, 4096 * self.width)  # Arrow's scratch memory then stays in cache
         try:
             return pyarrow.csv.read_csv(
                 pa.py_buffer(text),
-                pyarrow.csv.ReadOptions(column_names=list(types), block_size=len(text) + 1, use_threads=False),
+                pyarrow.csv.ReadOptions(column_names=list(types), block_size=piece, use_threads=False),
                 pyarrow.csv.ParseOptions(delimiter=self.dialect.delimiter, quote_char=quote, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(column_types=types, null_values=BLANK_TEXTS, decimal_point=decimal),
             ).columns
