@@ -8,6 +8,7 @@ import numpy as np
 
 from zoo.data.schema import UNSEEN, Schema
 from zoo.errors import ZooError
+from zoo.evaluation.scores import decision_rule
 from zoo.export.interface import Interface
 from zoo.model.numpy_view import in_batches
 from zoo.model.record import TrainingRun
@@ -45,8 +46,9 @@ def verify(model: TrainingRun, interface: Interface, runner: Runner) -> dict[str
     expected, fitted = model.run(x), model.fitted
     if interface.gradient:
         expected |= in_batches(lambda rows: {"gradient": fitted.gradient(rows, NUMPY)}, x, fitted.network.row_width)
-    if model.schema.task == "classification" and interface.format != "keras":
-        expected["label"] = np.array(model.schema.classes)[expected["probabilities"].argmax(axis=1)]
+    if model.schema.classes and (interface.format != "keras" or model.schema.threshold is not None):
+        indices = decision_rule(model.schema)(expected["probabilities"])
+        expected["label"] = indices if interface.format == "keras" else np.array(model.schema.classes)[indices]
     for count in (len(x), 1, REFERENCE_ROWS, *[0] * (interface.format != "keras")):  # Keras takes no empty batch
         try:
             actual = runner(interface.feed(x[:count]))
@@ -60,19 +62,27 @@ def verify(model: TrainingRun, interface: Interface, runner: Runner) -> dict[str
                     f"its {name} output is off in a batch of {count}. If that is rounding, train with dtype=float64"
                 )
 
-    deviations = model.card["data"].get("deviations")
+    sizes = [
+        _sizes(model, expected[name][:REFERENCE_ROWS], expected)
+        for name in ("prediction", "lower", "upper")
+        if name in expected
+    ]
     return {
         "inputs": {name: plain(values) for name, values in interface.feed(x[:REFERENCE_ROWS]).items()},
         "outputs": {name: plain(values[:REFERENCE_ROWS]) for name, values in expected.items()},
-        "tolerance": [TOLERANCE * each for each in deviations] if deviations else TOLERANCE,
+        "tolerance": (TOLERANCE * np.max(sizes, axis=(0, 1))).tolist() if sizes else TOLERANCE,
     }
 
 
 def _close(model: TrainingRun, name: str, actual: np.ndarray, outputs: dict[str, np.ndarray], count: int) -> bool:
     expected = outputs[name][:count]
     if name == "label":
-        top = np.sort(outputs["probabilities"][:count], axis=1)
-        return bool(((actual == expected) | (top[:, -1] - top[:, -2] < 2 * TOLERANCE)).all())
+        chances, rule = outputs["probabilities"][:count], decision_rule(model.schema)
+        top = np.sort(chances, axis=1)
+        margin = (
+            top[:, -1] - top[:, -2] if rule.threshold is None else np.abs(chances[:, rule.positive] - rule.threshold)
+        )
+        return bool(((actual == expected) | (margin < 2 * TOLERANCE)).all())
     if name == "out_of_range":
         return np.array_equal(actual, expected)
     if name == "probabilities":
@@ -85,7 +95,12 @@ def _close(model: TrainingRun, name: str, actual: np.ndarray, outputs: dict[str,
         smooth = all(isinstance(block.network, ParallelNetwork) for block in model.fitted.network.blocks)
         corners = 0 if smooth else math.ceil(count / 20)
         return bool((~right).sum() <= corners)
-    return bool((np.abs(actual - expected) <= TOLERANCE * np.array(model.card["data"]["deviations"])).all())
+    return bool((np.abs(actual - expected) <= TOLERANCE * _sizes(model, expected, outputs)).all())
+
+
+def _sizes(model: TrainingRun, values: np.ndarray, outputs: dict[str, np.ndarray]) -> np.ndarray:
+    """The target's deviation; or more for a value so far out that float32's own rounding of it is larger."""
+    return np.maximum(model.card["data"]["deviations"], np.abs(values - np.median(outputs["prediction"], axis=0)) / 4)
 
 
 def plain(values: np.ndarray) -> Any:

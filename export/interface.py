@@ -83,7 +83,7 @@ class Interface:
         for name, column, values in zip(self.names, self.schema.columns, x.T, strict=True):
             if column.kind == "category":
                 unseen = "unseen"
-                while unseen in self.codes(column):
+                while unseen in map(str.casefold, (*column.categories, *self.schema.habits.blank)):
                     unseen += "?"
                 texts = np.array([*column.categories, "", unseen], object)
                 feed[name] = texts[np.nan_to_num(values, nan=UNSEEN - 1).astype(int)]

@@ -1,5 +1,6 @@
 """What the ONNX file and the SavedModel both compute."""
 
+from zoo.evaluation.scores import decision_rule
 from zoo.export.interface import Interface
 from zoo.model.fitted import FittedModel
 from zoo.networks.arrays import Array, Ops
@@ -12,7 +13,7 @@ def served_outputs(model: FittedModel, interface: Interface, columns: Array, ops
     """From the matrix of raw columns to the named outputs. `label` is an index into the classes."""
     outputs = model.outputs(columns, ops)
     if "probabilities" in outputs:
-        outputs["label"] = ops.argmax(outputs["probabilities"], axis=1)
+        outputs["label"] = decision_rule(model.schema)(outputs["probabilities"], ops)
     return {**outputs, "gradient": model.gradient(columns, ops)} if interface.gradient else outputs
 
 

@@ -1,7 +1,16 @@
 """Keras layers, on `keras.ops` alone. Importing this package registers them for `keras.saving.load_model`."""
 
 from zoo.layers.filter_bank import FilterBank
-from zoo.layers.fitted import ClassProbabilities, ColumnScaling, Interval, RangeExcess, TargetUnits
+from zoo.layers.fitted import (
+    ClassLabel,
+    ClassProbabilities,
+    ColumnScaling,
+    CombinationExcess,
+    Interval,
+    RangeExcess,
+    RowShift,
+    TargetUnits,
+)
 from zoo.layers.initializers import InputUniform, NearIdentity, SymmetricUniform
 from zoo.layers.parallel import InputSubsets, ParallelDense, ParallelLogistic
 from zoo.layers.raw_model import RawColumnsModel
@@ -9,8 +18,10 @@ from zoo.layers.toeplitz import Downsampling, ToeplitzConv
 from zoo.layers.truncation import Truncation
 
 __all__ = [
+    "ClassLabel",
     "ClassProbabilities",
     "ColumnScaling",
+    "CombinationExcess",
     "Downsampling",
     "FilterBank",
     "InputSubsets",
@@ -21,6 +32,7 @@ __all__ = [
     "ParallelLogistic",
     "RangeExcess",
     "RawColumnsModel",
+    "RowShift",
     "SymmetricUniform",
     "TargetUnits",
     "ToeplitzConv",

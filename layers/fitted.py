@@ -8,8 +8,8 @@ import numpy as np
 
 from zoo.layers.namespace import KERAS
 from zoo.transforms.features import FeatureMap
-from zoo.transforms.heads import IntervalRule, ProbabilityLink, TargetScale
-from zoo.transforms.novelty import InputRange
+from zoo.transforms.heads import DecisionRule, IntervalRule, ProbabilityLink, TargetScale
+from zoo.transforms.novelty import InputRange, Neighbourhoods, Shifts
 from zoo.transforms.parts import part_from_config
 
 Shape = tuple[Any, ...]
@@ -64,6 +64,26 @@ class RangeExcess(FittedLayer):
 
 
 @keras.saving.register_keras_serializable("zoo")
+class CombinationExcess(FittedLayer):
+    """`zoo.transforms.novelty.Neighbourhoods` as a layer: how unusual each row's combination of features is."""
+
+    part_type = Neighbourhoods
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape[:1]
+
+
+@keras.saving.register_keras_serializable("zoo")
+class RowShift(FittedLayer):
+    """`zoo.transforms.novelty.Shifts` as a layer: whether each row is of a new group, and how much later it is."""
+
+    part_type = Shifts
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (input_shape[0], 2)
+
+
+@keras.saving.register_keras_serializable("zoo")
 class TargetUnits(FittedLayer):
     """`zoo.transforms.heads.TargetScale` as a layer: a network's outputs in the targets' units."""
 
@@ -91,3 +111,13 @@ class ClassProbabilities(FittedLayer):
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (input_shape[0], max(input_shape[1], 2))
+
+
+@keras.saving.register_keras_serializable("zoo")
+class ClassLabel(FittedLayer):
+    """`zoo.transforms.heads.DecisionRule` as a layer: probabilities to the index of a class."""
+
+    part_type = DecisionRule
+
+    def compute_output_spec(self, inputs: Any) -> Any:
+        return keras.KerasTensor(inputs.shape[:1], "int64")

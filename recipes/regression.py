@@ -8,20 +8,24 @@ The fit takes about 3 s on two cores.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from zoo.errors import ZooError
 from zoo.networks.blocks import BlockSum
 from zoo.networks.parallel import ParallelNetwork
 from zoo.settings import setting
 from zoo.system.threads import single_threaded_blas
-from zoo.training.bagging.members import combine, out_of_bag
+from zoo.training.bagging.members import by_block, combine, out_of_bag
+from zoo.training.calibration.means import calibrated_line
 from zoo.training.ensemble.context import Context, EnsemblePlan
-from zoo.training.ensemble.continuation import continue_members
+from zoo.training.ensemble.continuation import continue_members, refit_continued
 from zoo.training.ensemble.distillation import distil
 from zoo.training.ensemble.race import Race
 from zoo.training.ensemble.selection import is_no_better_than_the_mean
-from zoo.training.problem import Fit, Link, Problem
+from zoo.training.problem import Fit, Link, Problem, Trial
 from zoo.training.recipe import Recipe, RunSettings
 from zoo.training.trainer import Trainer
 
@@ -61,7 +65,7 @@ def plan(problem: Problem, settings: TableSettings) -> EnsemblePlan:
     steps = 1600 * max(rows / 1000, min(rows / 300, 1)) ** 0.4 * effort * usual / max(members, usual)
     steps *= min(1, math.sqrt(_USUAL_WORK / (problem.inputs * min(first, 128))))
     batch = 512 if rows > 200_000 else 256 if large else 128
-    folds = min(round(1 / settings.validation_fraction), rows) if settings.validation_fraction else 0
+    folds = min(round(1 / settings.validation_fraction), problem.most_folds) if settings.validation_fraction else 0
     return EnsemblePlan(members, widths, settings.steps or math.ceil(steps), batch, folds, effort)
 
 
@@ -74,18 +78,24 @@ def _fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
     context = Context(trainer, problem, plan(problem, settings))
     tuned, details = settings.tune and context.plan.num_folds > 0, dict[str, Any]()
     if problem.start:
-        members, history = continue_members(context, early_stop=tuned)
+        members, history = continue_members(context, early_stop=tuned and not problem.start_saw_rows)
+        refit = partial(refit_continued, context, history)
     else:
         race = Race(context)
         counts = race.choose() if tuned else race.untuned()
         by_kind = race.members(counts)
         members = [member for own in by_kind.values() for member in own]
         history = race.histories[max(counts, key=counts.__getitem__)]
+        refit = partial(race.refit, counts)
         details["subnetworks"] = {kind.name: len(own) for kind, own in by_kind.items()}
-    may_give_up = tuned and problem.regression and not problem.start
-    if may_give_up and is_no_better_than_the_mean(out_of_bag(members, len(problem.rows)), problem.rows):
+    checked, slope, intercept = out_of_bag(members, len(problem.rows)), 1.0, np.zeros(1)
+    if problem.power and context.plan.num_folds:  # a mean of logarithms is too low, and a weak signal wants shrinking
+        slope, intercept = calibrated_line(checked, problem.rows, context.loss)
+    elif tuned and problem.regression and not problem.start and is_no_better_than_the_mean(checked, problem.rows):
         trainer.notice("The inputs did not predict the target on validation rows, so the model predicts its mean.")
-        members = [member.scaled(0) for member in members]
+        slope = 0.0
+    members = [member.scaled(slope, intercept) for member in members]
+    folds = context.folds, np.array([member.fold for alike in by_block(members) for member in alike])
     trained, checked = combine(members), out_of_bag(members, len(problem.rows))
     departures = [
         "The architecture is Kohler's, with a wider first layer and a bias. The training is not: no theorem applies.",
@@ -94,13 +104,22 @@ def _fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
     ]
     if problem.outputs > 1:
         departures.append("A subnetwork is read at one neuron for each output, not at its first alone.")
+    if problem.power:
+        departures.append(
+            f"The output is the logarithm of the mean, fitted by the Tweedie deviance of power {problem.power:g}."
+        )
     if settings.compact:
         trained, checked, details["compact"] = distil(context, members, checked)
+        folds = np.full(len(problem.rows), -1), np.zeros(1, int)
         departures.append("The ensemble was distilled into one small subnetwork.")
     link = None if problem.regression else Link("softmax")
-    return Fit(
-        trained, checked, tuned, link, {**sizes(trained), "steps": context.plan.steps}, history, departures, details
-    )
+
+    def answers(trials: list[Trial]) -> list[np.ndarray]:
+        with single_threaded_blas():
+            return [slope * outputs + intercept for outputs in refit(trials)]
+
+    chosen = {**sizes(trained), "steps": context.plan.steps}
+    return Fit(trained, checked, tuned, link, chosen, history, departures, details, answers, folds)
 
 
 def sizes(trained: BlockSum) -> dict[str, Any]:
@@ -116,5 +135,6 @@ RECIPE = Recipe(
     task="regression",
     fixed_task=True,
     split="cross-validation",
+    log_link=True,
     inherited=("num_subnetworks", "depth", "width"),
 )

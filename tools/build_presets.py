@@ -30,7 +30,7 @@ def train(entry: dict[str, Any], folder: Path) -> zoo.Model:
 
 def build(name: str, entry: dict[str, Any], folder: Path) -> None:
     model = train(entry, folder)
-    model.validation, model.source = {}, None  # a preset keeps nothing of any one row, and no path
+    model.validation, model.folds, model.source = {}, {}, None  # a preset keeps nothing of any one row, and no path
     model.card["data"] |= {"name": entry.get("data") or entry["file"], "credit": entry["credit"]}
     model.card["preset"] = {
         **{key: entry[key] for key in ("summary", "credit", "licence")},

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from zoo.api.training import train
 from zoo.data.files.in_memory import column_names, is_frame
+from zoo.evaluation.scores import decision_rule
 from zoo.model.predictor import Read
 from zoo.training.progress import Reporter
 
@@ -29,7 +30,10 @@ class _ZooEstimator(BaseEstimator):
         weight: str | None,
         read: Read,
         device: str,
+        group: str | bool | None,
+        time: str | bool | None,
     ) -> None:
+        self.group, self.time = group, time
         self.recipe, self.settings, self.random_state = recipe, settings, random_state
         self.weight, self.read, self.device = weight, read, device
 
@@ -73,11 +77,10 @@ class _ZooEstimator(BaseEstimator):
             return x.to_numpy() if framed else x
         return x.set_axis(self._columns, axis=1) if framed else pd.DataFrame(x, columns=self._columns)
 
-    def _fit(self, x: Any, y: Any, task: str) -> None:
+    def _fit(self, x: Any, y: Any, groups: Any, **settings: Any) -> None:
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        settings = {**(self.settings or {}), "task": task}
         self.model_ = train(
             self.recipe,
             (x, y),
@@ -85,7 +88,9 @@ class _ZooEstimator(BaseEstimator):
             read=self.read,
             device=self.device,
             seed=seed,
-            settings=settings,
+            group=self.group if groups is None else groups,
+            time=self.time,
+            settings={**(self.settings or {}), **settings},
             progress=Reporter(),
             baseline=False,
         )
@@ -104,7 +109,7 @@ class ZooRegressor(RegressorMixin, _ZooEstimator):
     """A recipe as a regressor of one or several targets. X is an array, or any frame, with text and blanks.
 
     Args:
-        settings, read, device: as in `zoo.train`.
+        settings, read, device, group, time: as in `zoo.train`.
         weight: the column of X that holds row weights.
 
     After `fit`, `model_` is the `zoo.Model`, which gives intervals, saves and exports.
@@ -119,10 +124,12 @@ class ZooRegressor(RegressorMixin, _ZooEstimator):
         weight: str | None = None,
         read: Read = None,
         device: str = "auto",
+        group: str | bool | None = None,
+        time: str | bool | None = None,
     ) -> None:
-        super().__init__(recipe, settings, random_state, weight, read, device)
+        super().__init__(recipe, settings, random_state, weight, read, device, group, time)
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         self._require_targets(y)
         x, values = (
             self._inputs(X, reset=True),
@@ -135,7 +142,7 @@ class ZooRegressor(RegressorMixin, _ZooEstimator):
             ),
         )
         self._flat = values.ndim == 1
-        self._fit(x, y if isinstance(y, pd.Series) or is_frame(y) else values, "regression")
+        self._fit(x, y if isinstance(y, pd.Series) or is_frame(y) else values, groups, task="regression")
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -160,18 +167,30 @@ class ZooClassifier(ClassifierMixin, _ZooEstimator):
         weight: str | None = None,
         read: Read = None,
         device: str = "auto",
+        group: str | bool | None = None,
+        time: str | bool | None = None,
     ) -> None:
-        super().__init__(recipe, settings, random_state, weight, read, device)
+        super().__init__(recipe, settings, random_state, weight, read, device, group, time)
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         self._require_targets(y)
         x, labels = self._inputs(X, reset=True), column_or_1d(y, warn=True)
         check_classification_targets(check_array(labels, ensure_2d=False, dtype=None, input_name="y"))
         # The model gets class numbers, so that no label is tidied, merged or reordered; then it learns their names.
         found, indices = np.unique(labels, return_inverse=True)
-        self._fit(x, pd.Series(indices, name=getattr(y, "name", None)), "classification")
+        wanted, numbers = (self.settings or {}).get("positive"), {label: i for i, label in enumerate(found.tolist())}
+        target = pd.Series(indices, name=getattr(y, "name", None))
+        self._fit(
+            x,
+            target,
+            groups,
+            task="classification",
+            positive=None if wanted is None else numbers.get(wanted, f"{wanted}?"),
+        )
         self.classes_ = found[np.array(self.model_.schema.classes)]  # less any whose rows all have weight 0
         names = [label if isinstance(label, str | int | float) else str(label) for label in self.classes_.tolist()]
+        if len(names) == 2:
+            self.model_.settings["positive"] = names[self.model_.schema.positive]
         self.model_.fitted = replace(self.model_.fitted, schema=replace(self.model_.schema, classes=tuple(names)))
         return self
 
@@ -179,5 +198,5 @@ class ZooClassifier(ClassifierMixin, _ZooEstimator):
         return self._run(X)["probabilities"]
 
     def predict(self, X: Any) -> np.ndarray:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        chances = self.predict_proba(X)
+        return self.classes_[decision_rule(self.model_.schema)(chances)]

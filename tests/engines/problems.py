@@ -20,6 +20,7 @@ LOSSES = {
     "softmax": Loss("softmax"),
     "huber": Loss("huber", high=0.5),
     "spread": Loss("spread"),
+    "tweedie": Loss("tweedie", high=1.3),
     **{name: margin_loss(name, 0.4, 100) for name in MARGIN_NAMES},
     **{f"unbounded {kind}": Loss(kind) for kind in ("hinge", "logistic", "exponential", "least-squares")},
 }
@@ -34,7 +35,7 @@ def draw(network, count=37, dtype="float64", loss=SQUARED):
     else:
         y = (
             random.exponential(size=shape)
-            if loss.kind in ("squared", "huber", "spread")
+            if loss.kind in ("squared", "huber", "spread", "tweedie")
             else random.choice([-1, 1], shape)
         )
     arrays = random.normal(size=(count, network.inputs)), y, random.uniform(0.1, 2, count)

@@ -53,6 +53,14 @@ CASES = {
     "InputSubsets": case(layers.InputSubsets, [(4,)], [(0, 1), (3, 1), (2, 3)]),
     "ColumnScaling": Case(_scaling, [(3,)]),
     "RangeExcess": case(layers.RangeExcess, [(3,)], [-0.1, -1, 0], [0.1, 1, 2], [False, False, True]),
+    "RangeExcess, with a hole": case(
+        layers.RangeExcess, [(2,)], [-2, -2], [2, 2], holed=[1], hole_low=[-1], hole_high=[1], hole_unit=[0.5]
+    ),
+    "CombinationExcess": case(
+        layers.CombinationExcess, [(3,)], [2, 0], [[1, 2], [-1, 0.5]], [[1, 2], [1, 3], [0, 1], [0, -1]], [0, 1], [1, 2]
+    ),
+    "RowShift": case(layers.RowShift, [(3,)], group=0, time=2, end=-0.3, timescale=0.7),
+    "ClassLabel": case(layers.ClassLabel, [(2,)], 1, 0.2),
     "TargetUnits": case(layers.TargetUnits, [(2,)], [10.1, -3], [0.3, 7]),
     "Interval": case(layers.Interval, [(2,), (), (2,)], [0.3, 2]),
     "ClassProbabilities": case(layers.ClassProbabilities, [(1,)], "logistic", 1.3),

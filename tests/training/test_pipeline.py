@@ -41,15 +41,12 @@ def test_test_rows_that_were_trained_on_are_not_called_held_out():
     assert apart["scores"]["test"]["description"].startswith("Held-out")
 
 
-def test_a_rare_regime_and_a_long_tail_are_not_strays():
-    random = np.random.default_rng(0)
-    x, y = random.normal(size=(600, 3)), random.uniform(0, 5, (600, 1))
-    y[:5] = 1000
-    assert pull_in_strays(x, y).max() < 5
-    x[:5, 1] = random.uniform(0.5, 0.52, 5)
-    np.testing.assert_array_equal(pull_in_strays(x, y), y)
-    x[7:9, 0] = 5, 5.1
-    np.testing.assert_array_equal(pull_in_strays(x, np.exp(2.5 * x[:, :1])), np.exp(2.5 * x[:, :1]))
+def test_only_a_lone_stray_or_a_code_for_missing_is_pulled_in():
+    y = np.random.default_rng(0).uniform(0, 5, (600, 1))
+    for values, kept in [([1e4], False), ([-999] * 4, False), ([1e3] * 5, True), ([4e4, 5e4, 6e4], True)]:
+        changed = np.vstack([y, np.c_[values]])
+        expected = changed if kept else changed.clip(y.min(), y.max())
+        np.testing.assert_array_equal(pull_in_strays(changed), expected)
 
 
 def test_a_first_column_that_counts_up_stays_if_it_is_a_quantity():

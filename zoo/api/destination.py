@@ -12,6 +12,7 @@ from zoo.system.files import clear_scratch
 from zoo.system.locks import locked
 from zoo.training import pipeline
 from zoo.training.checkpoints import Checkpoint, checkpoint_folder, require_same
+from zoo.training.job import Job
 from zoo.training.progress import Reporter
 from zoo.version import __version__
 
@@ -27,7 +28,7 @@ def check_destination(folder: Path, resume: bool, overwrite: bool) -> None:
         )
 
 
-def run_into(folder: Path, job: pipeline.Job, reporter: Reporter, resume: bool, overwrite: bool) -> TrainingRun:
+def run_into(folder: Path, job: Job, reporter: Reporter, resume: bool, overwrite: bool) -> TrainingRun:
     if not devices.is_chief():
         return _run(folder, job, reporter, resume, overwrite)
     with locked(folder):
@@ -46,7 +47,7 @@ def check_workers(request: dict[str, Any], resumed: Path | None) -> None:
         raise ZooError("The workers see different checkpoints. Put --out on a shared disk, or copy the chief's.")
 
 
-def _run(folder: Path, job: pipeline.Job, reporter: Reporter, resume: bool, overwrite: bool) -> TrainingRun:
+def _run(folder: Path, job: Job, reporter: Reporter, resume: bool, overwrite: bool) -> TrainingRun:
     if resume and run_folder.is_run(folder) and not checkpoint_folder(folder).exists():
         finished = storage.read(folder)
         require_same(finished.card["request"], job.request, folder)

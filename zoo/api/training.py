@@ -17,12 +17,14 @@ from zoo.api.model import Model
 from zoo.data.builtin.catalogue import BUILTIN
 from zoo.data.dataset import Source, load_dataset, load_labelled
 from zoo.data.files.sources import source_file
+from zoo.data.roles import Roles
 from zoo.engines import choose_engine, devices
 from zoo.errors import ZooError
 from zoo.model.card import DataRecord
 from zoo.model.predictor import Read, names, read_options
 from zoo.settings import resolve
 from zoo.training import pipeline
+from zoo.training.job import Job
 from zoo.training.progress import LogReporter, Reporter, describe_columns, progress_bar
 from zoo.training.recipe import Recipe
 
@@ -34,6 +36,8 @@ def train(
     *,
     drop: str | Sequence[str] | None = None,
     weight: str | None = None,
+    group: Any = None,
+    time: str | bool | None = None,
     test: Source | None = None,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
@@ -52,6 +56,8 @@ def train(
         data: a path, a built-in data set's name, `tfds:NAME`, a DataFrame or `(X, y)`; by default the recipe's own.
         target: the column or columns to predict; by default the last.
         drop, weight: columns to leave out, and the column of row weights.
+        group: a column, or a label for each row. Rows that share one belong to one patient, machine or recording.
+        time: a column by which the model will be used on rows later than these. For either, False means not to look.
         test: labelled rows for a held-out score. They choose nothing.
         settings: values in place of the recipe's defaults; `zoo show RECIPE` lists them.
         read: the fields of `zoo.data.options.ReadOptions`, for a file that is ambiguous.
@@ -77,15 +83,16 @@ def train(
     if devices.cluster() or device == "tpu":
         choose_engine(resolved.engine, device)  # these connect now, since nothing else may use TensorFlow first
 
+    roles = Roles(group, time)
     options, data = read_options(read), definition.data if data is None else data
     parent = init if isinstance(init, Model | None) else load(init)
     if parent:
         _check_parent(parent, recipe, definition, settings or {}, resolved)
-        dataset = load_labelled(data, parent.schema, targets=names(target), weight=weight, options=options)
+        dataset = load_labelled(data, parent.schema, targets=names(target), weight=weight, options=options, roles=roles)
     else:
         task = resolved.task or definition.task
-        columns = {"targets": names(target), "drop": names(drop)}
-        dataset = load_dataset(data, **columns, weight=weight, task=task, signal=definition.signal, options=options)
+        columns: dict[str, Any] = {"targets": names(target), "drop": names(drop), "weight": weight, "roles": roles}
+        dataset = load_dataset(data, **columns, task=task, signal=definition.signal, options=options)
     if max(dataset.schema.shape or [0]) > (definition.float32_positions or math.inf) and "dtype" not in (
         settings or {}
     ):
@@ -106,11 +113,13 @@ def train(
     )
     request = {"recipe": recipe, "seed": int(seed), "data": fingerprint, **dataclasses.asdict(resolved)}
     request["init"] = parent and _identity(parent)
+    request["group"] = group if dataset.groups is None else hashlib.sha256(dataset.groups.tobytes()).hexdigest()
+    request["time"] = time
     if devices.cluster():
         check_workers(request, folder if resume else None)
     path = os.path.abspath(os.path.expanduser(str(data))) if file else dataset.origin  # noqa: PTH100, PTH111
     source = {"path": path, "read": dataclasses.asdict(options)} if file or path.startswith("tfds:") else None
-    job = pipeline.Job(definition, resolved, dataset, held, parent, request, record, source, device, baseline)
+    job = Job(definition, resolved, dataset, held, roles, parent, request, record, source, device, baseline)
 
     given = progress if isinstance(progress, Reporter) else LogReporter()
     with progress_bar() if progress is True else nullcontext(given) as reporter:

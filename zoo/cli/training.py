@@ -10,7 +10,7 @@ import click
 
 from zoo import recipes
 from zoo.cli.options import as_json, assignments, notify, print_json, print_lines, reading_options
-from zoo.errors import FolderTakenError
+from zoo.errors import FolderTakenError, ZooError
 from zoo.export import require_possible
 from zoo.model import run_folder
 from zoo.model.summary import summary_lines
@@ -23,6 +23,10 @@ from zoo.settings import parse_assignments, read_config
 @click.option("--target", multiple=True, metavar="COLUMN", help="A column to predict; by default the last.")
 @click.option("--drop", multiple=True, metavar="COLUMN", help="A column to leave out.")
 @click.option("--weight", metavar="COLUMN", help="The column of row weights.")
+@click.option("--group", metavar="COLUMN", help="Rows that share it belong to one patient, machine or recording.")
+@click.option("--time", metavar="COLUMN", help="The model will be used on rows later than these.")
+@click.option("--no-group", is_flag=True, help="Do not look for a column of groups.")
+@click.option("--no-time", is_flag=True, help="Do not validate forward in time by a date column.")
 @click.option("--test", metavar="SOURCE", help="Labelled rows for a held-out score.")
 @click.option("--config", type=click.Path(path_type=Path), help="A TOML file of settings; --set overrides it.")
 @assignments
@@ -48,6 +52,11 @@ def train(
 ) -> None:
     """Train a RECIPE and write a run folder. `zoo list recipes` names them, and `zoo show RECIPE` their settings."""
     settings = (read_config(config) if config else {}) | parse_assignments(assignments)
+    for role in ("group", "time"):
+        if request.pop(f"no_{role}"):
+            if request[role]:
+                raise ZooError(f"Give either --{role} or --no-{role}, not both.")
+            request[role] = False
     for format in formats:
         require_possible(format)
     from zoo.api.training import train

@@ -1,6 +1,7 @@
 """A source as a numeric matrix with targets, ready for training or scoring."""
 
 import hashlib
+import itertools
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,14 +10,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from zoo.data.columns.evidence import IDENTIFIER, repeats_target
+from zoo.data.columns.evidence import repeats_target
 from zoo.data.columns.inputs import choose_inputs
 from zoo.data.columns.reader import CellReader
 from zoo.data.columns.targets import TaskRequest, labelled_rows, match_targets, read_targets, weighted_rows
 from zoo.data.files.sources import Source, read_table
+from zoo.data.limits import MAX_CATEGORIES
 from zoo.data.matrix import encode_table, name_columns
 from zoo.data.options import DEFAULT_OPTIONS, ReadOptions, Request
-from zoo.data.schema import BLANK_TEXTS, Habits, Schema
+from zoo.data.roles import NO_ROLES, Roles, read_roles
+from zoo.data.schema import BLANK_TEXTS, UNSEEN, Habits, Schema
 from zoo.data.table import Table
 from zoo.errors import ZooError
 
@@ -35,7 +38,14 @@ class Dataset:
     origin: str = "arrays"
     credit: str = ""
     groupings: dict[str, np.ndarray] = field(default_factory=dict)
-    """The dropped columns and identifiers whose labels repeat: int64 [n] codes, and -1 for a blank."""
+    """The dropped columns and identifiers, which may be groups: floats, or else codes with -1 for a blank."""
+    group_name: str | None = None
+    groups: np.ndarray | None = None
+    """A code from 0 for each row."""
+    time_name: str | None = None
+    times: np.ndarray | None = None
+    units: np.ndarray | None = None
+    """Rows that share a code stay on one side of every split. Without them, only copies of a row do."""
 
     def fingerprint(self) -> str:
         """A hash of the names and values, the same for every spelling of one table."""
@@ -50,9 +60,30 @@ class Dataset:
 
     def take(self, rows: np.ndarray | Sequence[int] | slice) -> "Dataset":
         """Those rows, under the same schema."""
-        weights = None if self.weights is None else self.weights[rows]
-        groupings = {name: codes[rows] for name, codes in self.groupings.items()}
-        return replace(self, x=self.x[rows], y=self.y[rows], weights=weights, groupings=groupings)
+        by_row = {name: getattr(self, name) for name in ("x", "y", "weights", "groups", "times", "units")}
+        taken: dict[str, Any] = {name: values[rows] for name, values in by_row.items() if values is not None}
+        return replace(self, **taken, groupings={name: codes[rows] for name, codes in self.groupings.items()})
+
+    def described_by(self, rows: np.ndarray, before: Schema | None = None) -> "Dataset":
+        """All the rows, under a schema with only the ranges, blanks and categories of `rows`, and those of `before`."""
+        x, own, columns = self.x.copy(), self.x[rows], []
+        found = zip(
+            np.fmin.reduce(own).tolist(), np.fmax.reduce(own).tolist(), np.isnan(own).sum(0).tolist(), strict=True
+        )
+        for i, (column, (low, high, blanks)) in enumerate(zip(self.schema.columns, found, strict=True)):
+            if old := before and before.columns[i]:
+                low, high, blanks = float(np.fmin(low, old.low)), float(np.fmax(high, old.high)), blanks + old.blanks
+            if column.categories:
+                seen = np.isin(np.arange(len(column.categories)), own[:, i])
+                seen[: len(old.categories) if old else int(not seen.any())] = True
+                known = x[:, i] >= 0
+                x[known, i] = np.where(seen, np.cumsum(seen) - 1, UNSEEN)[x[known, i].astype(int)]
+                column = replace(column, categories=tuple(itertools.compress(column.categories, seen)))
+                low, high = 0.0, len(column.categories) - 1.0
+            columns.append(
+                replace(column, low=low if low == low else 0.0, high=high if low == low else 0.0, blanks=blanks)
+            )
+        return replace(self, schema=replace(self.schema, columns=tuple(columns)), x=x)
 
 
 def load_dataset(
@@ -64,11 +95,17 @@ def load_dataset(
     task: TaskRequest,
     signal: bool = False,
     options: ReadOptions = DEFAULT_OPTIONS,
+    roles: Roles = NO_ROLES,
 ) -> Dataset:
     """Read a training table, and work out its schema. With `signal`, numeric inputs are one signal."""
     expected = [str(name) for name in (*targets, *drop) if not str(name).isdecimal()]
+    if roles.time_name:  # it may well count the rows
+        options = replace(options, keep=(*options.keep, roles.time_name))
     table = read_table(source, Request(options, expected, whole=True))
-    reader, names = CellReader(options), table.names
+    reader, names, row_numbers = CellReader(options), table.names, table.row_numbers
+    for name, option in ((roles.group_name, "--group"), (roles.time_name, "--time")):
+        if name:
+            table.locate(name, option)
     notices = reader.notices = list(table.notices)
     if not table.named and not table.typed and options.header is None:
         notices.append("Found no header; the columns are column_1, column_2... If the first row is one, use --header.")
@@ -109,7 +146,8 @@ def load_dataset(
     left_out |= {habits.weight: "row weights"} if habits.weight else {}
     schema = Schema(inputs.columns, tuple(names[at] for at in target_at), task, classes, inputs.shape, left_out, habits)
     notices += _remarks(schema, inputs.x, y)
-    dataset = _dataset(reader, table, schema, inputs.x, y, weights)
+    structure = read_roles(reader, table, schema, roles, row_numbers)
+    dataset = Dataset(schema, inputs.x, y, weights, tuple(notices), table.origin, table.credit, **structure)
     del reader, table  # training needs their memory, which Arrow would keep
     pa.default_memory_pool().release_unused()
     return dataset
@@ -122,13 +160,17 @@ def load_labelled(
     targets: Sequence[str] = (),
     weight: str | None = None,
     options: ReadOptions = DEFAULT_OPTIONS,
+    roles: Roles | None = None,
 ) -> Dataset:
-    """Read rows with targets under an existing schema. A class that the schema lacks is an error."""
+    """Read rows with targets under an existing schema. A class that the schema lacks is an error.
+
+    `roles` say that the rows are to train on, and then new categories join the schema.
+    """
     expected = [*(column.name for column in schema.columns), *(targets or schema.targets)]
     verbatim = [column.name for column in schema.columns if column.categories]
     verbatim += (targets or schema.targets) if any(isinstance(label, str) for label in schema.classes) else ()
     table = name_columns(read_table(source, Request(options, expected, True, verbatim)), schema, labelled=True)
-    reader = CellReader(options, schema.habits)
+    reader, row_numbers = CellReader(options, schema.habits), table.row_numbers
     reader.notices += table.notices
     names = schema.targets
     target_at = table.locate_targets(targets) or [table.locate(name, "The target is missing") for name in names]
@@ -140,18 +182,22 @@ def load_labelled(
     table = labelled_rows(reader, table, target_at, schema.task, literal, schema.habits.partial_rows)
     table, weights = weighted_rows(reader, table, weight)
     y = match_targets(reader, table, target_at, schema.classes)
-    return _dataset(reader, table, schema, encode_table(reader, table, schema), y, weights)
+    x = encode_table(reader, table, schema)
+    if roles and (x == UNSEEN).any():
+        schema = _with_new_categories(reader, table, schema, x)
+        x = encode_table(reader, table, schema)
+    structure = read_roles(reader, table, schema, roles, row_numbers) if roles else {}
+    return Dataset(schema, x, y, weights, tuple(reader.notices), table.origin, table.credit, **structure)
 
 
-def _dataset(reader: CellReader, table: Table, schema: Schema, x: np.ndarray, y: np.ndarray, weights: Any) -> Dataset:
-    groupings = {}
-    for at, name in enumerate(table.names):
-        if schema.left_out.get(name) in ("dropped", IDENTIFIER):
-            texts, rows = reader.distinct(table.columns[at], BLANK_TEXTS)
-            codes = texts.dictionary_encode().indices.fill_null(-1).to_numpy()[rows].astype(np.int64)
-            if 0 < codes.max() < np.count_nonzero(codes >= 0) - 1:
-                groupings[name] = codes
-    return Dataset(schema, x, y, weights, tuple(reader.notices), table.origin, table.credit, groupings)
+def _with_new_categories(reader: CellReader, table: Table, schema: Schema, x: np.ndarray) -> Schema:
+    columns = list(schema.columns)
+    for i, column in enumerate(schema.columns):
+        if column.categories and (unseen := x[:, i] == UNSEEN).any():
+            counts = reader.count_categories(table.columns[table.locate(column.name, "")].filter(unseen), BLANK_TEXTS)
+            names = (*column.categories, *sorted(counts, key=lambda text: (-counts[text], text)))
+            columns[i] = replace(column, categories=names[:MAX_CATEGORIES])
+    return replace(schema, columns=tuple(columns))
 
 
 def _agreed(choices: Iterable[str]) -> str | None:

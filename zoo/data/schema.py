@@ -56,6 +56,7 @@ class Schema:
     `shape` is None for a table. For a signal or an image it is the shape of one row, such as `(length,)`,
     `(length, channels)` or `(height, width)`, and `columns` names its positions in C order.
     `left_out` gives the reason why each other column of the training table is no input.
+    Of two classes, the label is `classes[positive]` from the probability `threshold` on, or else the likelier.
     """
 
     columns: tuple[Column, ...]
@@ -65,6 +66,8 @@ class Schema:
     shape: tuple[int, ...] | None = None
     left_out: dict[str, str] = field(default_factory=dict)
     habits: Habits = Habits()
+    positive: int = 1
+    threshold: float | None = None
 
     @cached_property
     def plain_names(self) -> list[str] | None:

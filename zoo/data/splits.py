@@ -1,4 +1,4 @@
-"""Shuffled, stratified splits that keep rows with the same inputs on one side."""
+"""Shuffled, stratified splits that keep a data set's units, or else rows with the same inputs, on one side."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ _FEWEST_GROUPS = 20
 
 
 def assign_folds(dataset: Dataset, num_folds: int, seed: int) -> np.ndarray:
-    """The fold of each row, from 0 to `num_folds` - 1. No fold is empty."""
+    """The fold of each row, from 0 to `num_folds` - 1. No fold is empty, if there are as many units."""
     if not 1 <= num_folds <= len(dataset.x):
         raise ZooError(f"Cannot split {len(dataset.x)} rows into {num_folds} folds. Use fewer folds or more rows.")
     group, size, strata = _groups(dataset, num_folds, seed)
@@ -69,9 +69,9 @@ def _groups(dataset: Dataset, num_parts: int, seed: int) -> tuple[np.ndarray, np
 
     A group with several classes counts as its rarest.
     """
-    group = pd.factorize(_row_hashes(dataset.x))[0]
+    group = pd.factorize(row_hashes(dataset.x) if dataset.units is None else dataset.units)[0]
     count = group.max() + 1
-    if count < num_parts or (count < _FEWEST_GROUPS and 2 * count <= len(group)):
+    if dataset.units is None and (count < num_parts or (count < _FEWEST_GROUPS and 2 * count <= len(group))):
         group = np.arange(len(group))
     size = np.bincount(group)
     order = np.random.default_rng(seed).permutation(len(size))
@@ -84,7 +84,7 @@ def _groups(dataset: Dataset, num_parts: int, seed: int) -> tuple[np.ndarray, np
     return group, size, np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1)
 
 
-def _row_hashes(x: np.ndarray) -> np.ndarray:
+def row_hashes(x: np.ndarray) -> np.ndarray:
     """64 bits a row. A collision only keeps two more rows together."""
     factors = np.random.default_rng(0).integers(2**63, size=x.shape[1], dtype=np.uint64) * np.uint64(2) + np.uint64(1)
     hashes = np.empty(len(x), np.uint64)

@@ -31,7 +31,7 @@ def baseline_outputs(name: str, training: Dataset, x: np.ndarray) -> dict[str, n
     if name == "linear" and training.x.size > _LINEAR_NUMBERS:
         count = max(_LINEAR_NUMBERS // training.x.shape[1], 5000)
         training = training.take(np.random.default_rng(0).permutation(len(training.x))[:count])
-    features = _features(training)
+    features = plain_features(training)
     seen, weights = features(training.x), np.ones(len(training.x)) if training.weights is None else training.weights
 
     def answers(function: Function) -> np.ndarray:
@@ -65,7 +65,7 @@ def ridge(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Function:
     return lambda rows: (rows - centre) @ slopes + mean
 
 
-def _features(training: Dataset) -> Function:
+def plain_features(training: Dataset) -> Function:
     """Standardised numbers with their blanks at the mean, flags for those blanks, and indicators of categories."""
     x, coded = training.x, np.array([column.kind == "category" for column in training.schema.columns])
     blank = ~np.isfinite(x[:, ~coded])

@@ -12,7 +12,7 @@ from zoo.networks.arrays import Array, Ops
 from zoo.networks.blocks import BlockSum
 from zoo.transforms.features import FeatureMap
 from zoo.transforms.heads import IntervalRule, ProbabilityLink, TargetScale
-from zoo.transforms.novelty import OUT_OF_RANGE, InputRange
+from zoo.transforms.novelty import OUT_OF_RANGE, InputRange, Neighbourhoods, Shifts
 
 View = Callable[[str, Any], Callable[[Any], Any]]
 """Turns a part, given with its name, into a function of arrays."""
@@ -34,6 +34,8 @@ class FittedModel:
     interval: IntervalRule | None = None
     spread: BlockSum | None = None
     probabilities: ProbabilityLink | None = None
+    combinations: Neighbourhoods | None = None
+    shifts: Shifts | None = None
 
     def outputs(self, columns: Array, ops: Ops, view: View | None = None) -> dict[str, Array]:
         """The named outputs for raw `columns (rows, C)`."""
@@ -42,6 +44,8 @@ class FittedModel:
             return view(name, getattr(self, name)) if view else partial(getattr(self, name), ops=ops)
 
         features, excess = part("scaling")(columns), part("range")(columns)
+        if self.combinations:
+            excess = ops.maximum(excess, part("combinations")(ops.cast(features, ops.dtype(columns))))
         scores = part("network")(features)
         precise = ops.cast(scores, ops.dtype(columns))
         if self.probabilities:
@@ -50,16 +54,17 @@ class FittedModel:
             outputs = {"prediction": part("units")(precise)}
         if self.interval:
             spread = [part("spread")(ops.concatenate([features, scores], axis=1))] if self.spread else []
-            outputs["lower"], outputs["upper"] = part("interval")([outputs["prediction"], excess, *spread])
+            shift = [part("shifts")(columns)] if self.shifts else []
+            outputs["lower"], outputs["upper"] = part("interval")([outputs["prediction"], excess, *spread, *shift])
+            excess = excess + shift[0][:, 0] if shift else excess  # an unseen group has its own interval, and the flag
         return {**outputs, "out_of_range": ops.greater(excess, OUT_OF_RANGE)}
 
     def gradient(self, columns: Array, ops: Ops) -> Array:
         """The derivative of each prediction by each numeric column, `(rows, targets, numeric columns)`."""
         assert self.units
         features = self.scaling(columns, ops)
-        nothing = self.network(features, ops) * 0
-        gradients = []
-        for unit, scale in zip(np.eye(len(self.units.scale)), self.units.scale, strict=True):
-            slopes = self.network.pull_back(features, nothing + ops.constant(unit, features), ops)
-            gradients.append(self.scaling.pull_back(columns, slopes, ops) * ops.constant(scale, columns))
-        return ops.stack(gradients, axis=1)
+        scores, gradients = self.network(features, ops), []
+        for unit in np.eye(len(self.units.scale)):
+            slopes = self.network.pull_back(features, scores * 0 + ops.constant(unit, features), ops)
+            gradients.append(self.scaling.pull_back(columns, slopes, ops))
+        return ops.stack(gradients, axis=1) * ops.expand_dims(self.units.slopes(ops.cast(scores, "float64"), ops), 2)

@@ -1,11 +1,13 @@
 """The fitted model as a Keras model made of our layers."""
 
+import dataclasses
 from typing import Any
 
 import keras
 import numpy as np
 
 from zoo import layers
+from zoo.evaluation.scores import decision_rule
 from zoo.layers.fitted import FittedLayer
 from zoo.layers.namespace import KERAS
 from zoo.model.fitted import FittedModel
@@ -20,7 +22,10 @@ _ZEROS = {"kernel_initializer": "zeros"}  # every weight is about to be assigned
 
 def whole_model(model: FittedModel) -> keras.Model:
     columns = _columns(model)
-    return layers.RawColumnsModel(columns, model.outputs(columns, KERAS, as_layer), name="model")
+    outputs = model.outputs(columns, KERAS, as_layer)
+    if model.schema.threshold is not None:  # otherwise it is the likeliest class
+        outputs["label"] = as_layer("label", decision_rule(model.schema))(outputs["probabilities"])
+    return layers.RawColumnsModel(columns, outputs, name="model")
 
 
 def backbone(model: FittedModel) -> keras.Model:
@@ -34,7 +39,7 @@ def as_layer(name: str, part: Any) -> keras.layers.Layer:
     """One part of a fitted model. A network of one block is a `Sequential`."""
     if not isinstance(part, BlockSum):
         kind = next(each for each in FittedLayer.__subclasses__() if isinstance(part, each.part_type))
-        return kind(**vars(part), name=name)
+        return kind(**{field.name: getattr(part, field.name) for field in dataclasses.fields(part)}, name=name)
     dtype = part.blocks[0].weights.dtype.name
     chains = [
         _block_layers(block, None if i else part.offset, f"_{i + 1}" * (i > 0)) for i, block in enumerate(part.blocks)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,10 @@ from zoo.data.dataset import Dataset, Source, load_labelled
 from zoo.data.options import ReadOptions
 from zoo.data.predictions import read_inputs
 from zoo.data.schema import Schema
-from zoo.data.splits import hold_out
+from zoo.data.splits import hold_out, row_hashes
 from zoo.errors import ZooError, suggest
 from zoo.evaluation.baselines import available, baseline_outputs
-from zoo.evaluation.scores import score
+from zoo.evaluation.scores import decision_rule, majority_scores, score
 from zoo.model.card import Card
 
 Read = ReadOptions | Mapping[str, Any] | None
@@ -40,6 +41,10 @@ class Predictor(ABC):
     card: Card
     source: dict[str, Any] | None = None
     """Where the training data was, and how it was read. It stays in the run folder, and never goes into an export."""
+    folds: Mapping[str, np.ndarray] = MappingProxyType({})
+    """A sorted hash of each training row (`rows`), its fold (`folds`), and the fold that each subnetwork left out
+    (`members`). It too stays in the run folder.
+    """
 
     @abstractmethod
     def run(self, x: np.ndarray) -> dict[str, np.ndarray]:
@@ -58,7 +63,9 @@ class Predictor(ABC):
         outputs, columns = self.run(x), dict[str, Any]()
         for t, target in enumerate(self.schema.targets):
             if self.schema.task == "classification":
-                columns[f"{target}_prediction"] = np.array(self.schema.classes)[outputs["probabilities"].argmax(axis=1)]
+                columns[f"{target}_prediction"] = np.array(self.schema.classes)[
+                    decision_rule(self.schema)(outputs["probabilities"])
+                ]
                 for label, chances in zip(self.schema.classes, outputs["probabilities"].T, strict=True):
                     columns[f"{target}_probability_{label}"] = chances
             else:
@@ -79,13 +86,14 @@ class Predictor(ABC):
         options = read_options(read)
         rows = load_labelled(data, self.schema, targets=names(target), weight=weight, options=options)
         result = {"rows": len(rows.x), **score(self.schema, rows.y, self.run(rows.x), rows.weights)}
+        result |= majority_scores(self.schema, rows.y, rows.weights)
         notices = list(rows.notices)
         if rows.fingerprint() == self.card["data"]["fingerprint"]:
             notices.append("These are the rows that the model was trained on, so the scores flatter it.")
         if baselines:
             training = self.training_rows(training_data, options)
             outputs = {name: baseline_outputs(name, training, rows.x) for name in available(training)}
-            result["baselines"] = {
+            result["baselines"] = result.get("baselines", {}) | {
                 name: score(self.schema, rows.y, each, rows.weights) for name, each in outputs.items()
             }
         return {**result, "notices": notices}
@@ -104,6 +112,8 @@ class Predictor(ABC):
             found if data is None else data, self.schema, weight=record["weight"], options=read_options(options)
         )
         if rows.fingerprint() == record["fingerprint"]:
+            if self.folds:
+                return rows.take(np.flatnonzero(np.isin(row_hashes(rows.x), self.folds["rows"])))
             return rows.take(hold_out(rows, self.card["settings"]["test_fraction"], self.card["seed"])[0])
         if data is None:
             raise ZooError(f"{found} has changed since the model was trained. Name the data with --training-data.")

@@ -21,6 +21,7 @@ class TrainingRun(Predictor):
     history: list[dict[str, float]] = field(default_factory=list)
     validation: dict[str, np.ndarray] = field(default_factory=dict)
     source: dict[str, Any] | None = None
+    folds: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def schema(self) -> Schema:  # type: ignore[override]

@@ -16,7 +16,7 @@ FORMAT = 2
 EXPORTS = {"onnx": "model.onnx", "savedmodel": "savedmodel", "keras": "model.keras"}
 REPORT = "report.html"
 OWN_FILES = {"card.json", "schema.json", "parts.json", "weights.npz", "history.json", "source.json", "validation.npz"}
-OWN_FILES |= {*EXPORTS.values(), "model.onnx.json", "model.keras.json", REPORT, "reference.json"}
+OWN_FILES |= {*EXPORTS.values(), "model.onnx.json", "model.keras.json", REPORT, "reference.json", "folds.npz"}
 
 
 def is_run(folder: Path) -> bool:

@@ -34,8 +34,9 @@ def write(run: TrainingRun, folder: Path, overwrite: bool) -> Path:
         write_json(draft / "parts.json", parts)
         np.savez(draft / "weights.npz", allow_pickle=False, **arrays)
         write_json(draft / "history.json", run.history)
-        if run.validation:
-            np.savez_compressed(draft / "validation.npz", allow_pickle=False, **run.validation)
+        for name, by_row in {"validation.npz": run.validation, "folds.npz": run.folds}.items():
+            if by_row:
+                np.savez(draft / name, allow_pickle=False, **by_row)
         if run.source:
             write_json(draft / "source.json", run.source)
         names = ("schema.json", "parts.json", "weights.npz")
@@ -62,9 +63,12 @@ def read(folder: Path) -> TrainingRun:
     else:
         arrays = opened("weights.npz", _arrays)
         fitted = opened("parts.json", lambda content: rebuild(json.loads(content), arrays, schema))
-    validation = opened("validation.npz", _arrays, checked=False) if (folder / "validation.npz").exists() else {}
+    validation, folds = (
+        opened(name, _arrays, checked=False) if (folder / name).exists() else {}
+        for name in ("validation.npz", "folds.npz")
+    )
     source = run_folder.read_json(folder / "source.json") if (folder / "source.json").exists() else None
-    return TrainingRun(fitted, card, run_folder.read_json(folder / "history.json"), validation, source)
+    return TrainingRun(fitted, card, run_folder.read_json(folder / "history.json"), validation, source, folds)
 
 
 def describe(model: FittedModel) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

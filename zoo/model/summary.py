@@ -7,7 +7,18 @@ from zoo.data.schema import Column, Schema
 from zoo.model.card import Card
 
 _SHOWN = 5
-_FIGURES = {"rmse": "RMSE", "r2": "R²", "accuracy": "accuracy", "log_loss": "log loss", "coverage": "interval coverage"}
+FIGURES = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "roc_auc": "ROC AUC",
+    "average_precision": "average precision",
+    "log_loss": "log loss",
+    "coverage": "interval coverage",
+    "width": "interval width",
+}
 
 
 def column_values(column: Column) -> str:
@@ -40,7 +51,7 @@ def score_lines(schema: Schema, scores: dict[str, Any]) -> list[str]:
         lines += [printable(f"  {target}")] * (len(schema.targets) > 1)
         for name, each in models.items():
             figures = each["targets"][target] if "targets" in each else each
-            shown = [f"{words} {figures[key]:.4g}" for key, words in _FIGURES.items() if figures.get(key) is not None]
+            shown = [f"{words} {figures[key]:.4g}" for key, words in FIGURES.items() if figures.get(key) is not None]
             lines.append(f"  {name:<{width}}  {'   '.join(shown)}")
     return lines
 
@@ -52,9 +63,20 @@ def summary_lines(card: Card, schema: Schema) -> list[str]:
         printable(f"{card['recipe']}: {schema.task} of {', '.join(schema.targets)}, from {data['name']}"),
         f"Fitted {data['fitted_rows']:,} rows with {work} ({card['engine']}).",
     ]
-    for scores in card["scores"].values():
-        lines += [f"{scores['description']}:", *score_lines(schema, scores)]
-    return lines if card["scores"] else [*lines, "Every row was fitted, so there is no score and no interval."]
+    for scores in distinct_scores(card):
+        lines += [printable(f"{scores['description']}:"), *score_lines(schema, scores)]
+    if len(schema.classes) == 2:
+        rule = "is the likelier" if schema.threshold is None else f"has a probability of at least {schema.threshold:g}"
+        positive = schema.classes[schema.positive]
+        lines.append(
+            printable(f"The positive class is {positive!r}. It is the label where it {rule} (--set threshold).")
+        )
+    return lines if card["scores"] else [*lines, "No rows were left to check the model on, so there is no score."]
+
+
+def distinct_scores(card: Card) -> list[dict[str, Any]]:
+    """Where every split was by group, the validation score is the one on new groups."""
+    return list({scores["description"]: scores for scores in card["scores"].values()}.values())
 
 
 def printable(text: str) -> str:

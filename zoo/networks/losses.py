@@ -9,7 +9,16 @@ import numpy as np
 from zoo.networks.margins import MARGINS
 
 Kind = Literal[
-    "squared", "huber", "softmax", "spread", "hinge", "cross-entropy", "logistic", "exponential", "least-squares"
+    "squared",
+    "huber",
+    "softmax",
+    "spread",
+    "hinge",
+    "cross-entropy",
+    "logistic",
+    "exponential",
+    "least-squares",
+    "tweedie",
 ]
 
 
@@ -21,6 +30,7 @@ class Loss:
     - `huber`: the same up to |y - f| = `high`, and its tangent beyond.
     - `softmax`: the cross entropy of softmax(f), with y = 1 at the true class and -1 elsewhere.
     - `spread`: f + y·e⁻ᶠ, which is least where eᶠ is the mean of y.
+    - `tweedie`: the deviance of the mean eᶠ for a variance that grows as its power `high`, between 1 and 2.
     - The others are the φ(y·f) of Shen et al., with y = ±1. A net clipped at B gains nothing from a margin above B,
       so φ is flat above `high`. A clip would also hide the worst rows from the gradient, so below `low` φ follows
       its tangent instead, which keeps it convex and finite.
@@ -61,6 +71,9 @@ class Loss:
             return (y - f) ** 2
         if self.kind == "spread":
             return f + y * ops.exp(-f)
+        if self.kind == "tweedie":
+            rise, fall = 2 - self.high, self.high - 1
+            return 2 * (ops.exp(rise * f) / rise + y * ops.exp(-fall * f) / fall - y**rise / (rise * fall))
         error = ops.abs(y - f)
         capped = ops.minimum(error, ops.zeros_like(error) + self.high)
         return capped * (2 * error - capped)

@@ -11,7 +11,7 @@ from zoo.data.dataset import Dataset, Source
 from zoo.errors import ZooError
 from zoo.model.predictor import Read, read_options
 from zoo.model.record import TrainingRun
-from zoo.model.summary import column_values
+from zoo.model.summary import FIGURES, column_values, distinct_scores
 from zoo.report import client_example, inputs, plots, quality
 from zoo.report.effects import MEASURED_COLUMNS, Probe
 from zoo.system.files import require_writable, staged
@@ -34,8 +34,8 @@ def write_report(
     page = environment.get_template("page.html").render(
         card=model.card,
         schema=schema,
-        figures=quality.FIGURES,
-        scores=[quality.score_table(schema, scores) for _, scores in sorted(model.card["scores"].items())],
+        figures={key: words[0].upper() + words[1:] for key, words in FIGURES.items()},
+        scores=[quality.score_table(schema, scores) for scores in distinct_scores(model.card)[::-1]],
         checks=_checks(model),
         risk_curve=plots.training_curve(model.history, ("risk", "validation_risk")),
         descent_curve=plots.training_curve(model.history, ("gradient_norm", "distance")),
@@ -68,6 +68,7 @@ def _checks(model: TrainingRun) -> dict[str, Any]:
         return {
             "rows": len(rows["actual"]),
             "confusion": quality.confusion(model.schema, rows["actual"], rows["probabilities"]),
+            "thresholds": quality.by_threshold(model.schema, rows["actual"], rows["probabilities"]),
             "calibration": plots.calibration(*quality.reliability(rows["actual"], rows["probabilities"])),
         }
     targets = {}

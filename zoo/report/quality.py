@@ -5,16 +5,9 @@ from typing import Any
 import numpy as np
 
 from zoo.data.schema import Schema
+from zoo.evaluation.scores import decision_rule
+from zoo.model.summary import FIGURES
 
-FIGURES = {
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-    "accuracy": "Accuracy",
-    "log_loss": "Log loss",
-    "coverage": "Interval coverage",
-    "width": "Interval width",
-}
 _CLASSES = 12
 _BINS = 10
 
@@ -33,7 +26,7 @@ def score_table(schema: Schema, scores: dict[str, Any]) -> dict[str, Any]:
 
 def confusion(schema: Schema, actual: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
     """Counts with a row for each actual class. Of many classes, those with the most errors stand for the rest."""
-    predicted, count = probabilities.argmax(axis=1), len(schema.classes)
+    predicted, count = decision_rule(schema)(probabilities), len(schema.classes)
     wrong = predicted != actual
     mistakes = np.bincount(np.concatenate([actual[wrong], predicted[wrong]]), minlength=count)
     shown = np.sort(np.argsort(-mistakes, kind="stable")[:_CLASSES])
@@ -44,6 +37,23 @@ def confusion(schema: Schema, actual: np.ndarray, probabilities: np.ndarray) -> 
     others = [f"{count - len(shown):,} others"] * (count > len(shown))
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     return {"labels": [*(schema.classes[i] for i in shown), *others], "counts": counts, "shares": shares}
+
+
+def by_threshold(schema: Schema, actual: np.ndarray, probabilities: np.ndarray) -> list[dict[str, Any]]:
+    """For two classes: what each of some thresholds on the positive one's probability would label, and how well."""
+    if len(schema.classes) != 2:
+        return []
+    chances, true, own = probabilities[:, schema.positive], actual == schema.positive, schema.threshold or 0.5
+    return [
+        {
+            "threshold": threshold,
+            "own": threshold == own,
+            "labelled": (labelled := chances >= threshold).mean(),
+            "precision": true[labelled].mean() if labelled.any() else None,
+            "recall": labelled[true].mean() if true.any() else None,
+        }
+        for threshold in sorted({0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, own})
+    ]
 
 
 def reliability(actual: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -31,7 +31,7 @@ def require_same(before: dict[str, Any], now: dict[str, Any], folder: Path) -> N
     changes = [
         "the data has changed" if key == "data" else f"{key} was {before.get(key)!r} and is now {value!r}"
         for key, value in now.items()
-        if before.get(key) != value
+        if before.get(key, value) != value or (key == "version" and key not in before)
     ]
     if changes:
         raise ZooError(f"Cannot resume {folder}: {'; '.join(changes)}. Put that back, or start anew with --overwrite.")

@@ -1,31 +1,34 @@
 """Choosing, from the rows to be fitted, how columns become features."""
 
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
 
 from zoo.data.schema import Schema
+from zoo.training.calendars import cycles
 from zoo.transforms.features import FeatureMap
 from zoo.transforms.parts import part_from_config
 
 _INDICATOR_NUMBERS = 200_000_000
 _SAMPLE_NUMBERS = 4_000_000
 _STRAIGHT = 1e-4
+UNLIMITED = 1e300
 _LEVELS = (np.arange(200) + 0.5) / 200
 _NORMAL_QUANTILES = np.array([NormalDist().inv_cdf(level) for level in _LEVELS])
 
 
 def most_indicators(schema: Schema, num_rows: int) -> int:
-    """How many of a column's categories get an indicator. In a huge table, the rarer ones share "none of these"."""
+    """How many of a column's categories get an indicator. The rarer ones share "none of these"."""
     coded = sum(len(column.categories) > 256 for column in schema.columns)
-    return max(256, _INDICATOR_NUMBERS // (num_rows * max(coded, 1)))
+    return int(np.clip(_INDICATOR_NUMBERS // (num_rows * max(coded, 1)), 256, 1000))
 
 
-def fit_features(schema: Schema, x: np.ndarray, rows: np.ndarray, mode: str) -> FeatureMap:
+def fit_features(schema: Schema, x: np.ndarray, rows: np.ndarray, mode: str, time: str | None = None) -> FeatureMap:
     """The feature map for these `rows` of x.
 
     The mode is `none`; `table`, for each column alone; `signal`, with one centre and scale to a channel; or
-    `positions`, with one scale to a channel and a centre for each position.
+    `positions`, with one scale to a channel and a centre for each position. Dates, and the column `time`, are trends.
     """
     numeric = [i for i, column in enumerate(schema.columns) if column.kind != "category"]
     spaced = rows[:: max(1, len(rows) * x.shape[1] // _SAMPLE_NUMBERS)]
@@ -55,7 +58,25 @@ def fit_features(schema: Schema, x: np.ndarray, rows: np.ndarray, mode: str) -> 
     frequency += [np.isnan(x[rows, i]).mean() for i in flagged]
     frequency = frequency if mode != "none" else [0.0] * len(frequency)
     marks = {"coded": coded, "codes": codes, "flagged": flagged, "frequency": frequency}
-    return part_from_config(FeatureMap, {"numeric": numeric, **numbers, **marks})
+    scaling = part_from_config(FeatureMap, {"numeric": numeric, **numbers, **marks})
+    trends = np.array([schema.columns[i].kind == "date" or schema.columns[i].name == time for i in numeric])
+    if mode == "none" or not trends.any():
+        return scaling
+    waves = [(i, *wave) for i in numeric if schema.columns[i].kind == "date" for wave in cycles(x[rows, i])]
+    cyclic, period, peak = np.reshape(waves, (-1, 3)).T
+    limits = np.where(trends, 0, UNLIMITED)
+    scaling = replace(scaling, earliest=-limits, latest=limits, cyclic=cyclic.astype(int), period=period, peak=peak)
+    return held_within(scaling, x, rows)
+
+
+def held_within(scaling: FeatureMap, x: np.ndarray, rows: np.ndarray | slice) -> FeatureMap:
+    """With each trend in time held within its range on those rows of x."""
+    earliest, latest = scaling.earliest.copy(), scaling.latest.copy()
+    for i in np.flatnonzero(latest < UNLIMITED):
+        values = x[rows, scaling.numeric[i]]
+        if not np.isnan(values).all():
+            earliest[i], latest[i] = np.nanmin(values), np.nanmax(values)
+    return replace(scaling, earliest=earliest, latest=latest)
 
 
 def _is_signal(sample: np.ndarray, shape: tuple[int, ...]) -> bool:

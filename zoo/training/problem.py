@@ -17,23 +17,33 @@ class Problem:
 
     A hold-out recipe fits `rows` and makes its choices on `validation`, which may be empty. A cross-validating one
     has every row in `rows`, and keeps rows out of each subnetwork with `folds(count)`, a fold number for each row.
-    `start` is the network to continue from, if any.
+
+    Attributes:
+        numeric: how many of the inputs are numbers. They come before the indicators of categories and blanks.
+        most_folds: the most folds that there can be.
+        groups: a code for each of `rows`, where those that share one must stay on one side of every split.
+        power: if set, the network gives the logarithm of each target's mean, whose variance grows as this power of it.
+            The targets then have a mean of about 1, and are never negative.
+        start: the network to continue from, if any.
+        start_folds: the fold that each of its subnetworks left out, if known. Rows that it saw have their old folds.
+        start_saw_rows: whether it seems to have fitted the rows that are to check it, so that they can choose nothing.
     """
 
     schema: Schema
     rows: Rows
     validation: Rows
     folds: Callable[[int], np.ndarray]
+    numeric: int
+    most_folds: int
+    groups: np.ndarray | None = None
+    power: float | None = None
     start: BlockSum | None = None
+    start_folds: np.ndarray | None = None
+    start_saw_rows: bool = False
 
     @property
     def inputs(self) -> int:
         return self.rows.x.shape[1]
-
-    @property
-    def numeric(self) -> int:
-        """How many of the inputs are numbers. They come before the indicators of categories and blanks."""
-        return sum(column.kind != "category" for column in self.schema.columns)
 
     @property
     def outputs(self) -> int:
@@ -53,12 +63,23 @@ class Link:
 
 
 @dataclass(frozen=True)
+class Trial:
+    """A model is fitted anew to the problem's rows `train`, and answers for the features `x`."""
+
+    train: np.ndarray
+    x: np.ndarray
+
+
+@dataclass(frozen=True)
 class Fit:
     """A trained network and its record.
 
     `checked` holds outputs from a network that was not fitted to the row in question: one for each validation row of
     a hold-out recipe, or else for each row (NaN where there is none). `chose` says whether those rows
     decided anything. `chosen` holds the value that the run gave to each setting that was left open.
+
+    `refit` runs trials more cheaply than the recipe would with the chosen settings. `folds` has the fold of each row
+    and the fold that each subnetwork left out, so that a continued model can leave out the same rows.
     """
 
     trained: BlockSum
@@ -69,3 +90,5 @@ class Fit:
     history: list[dict[str, float]] = field(default_factory=list)
     departures: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
+    refit: Callable[[list[Trial]], list[np.ndarray]] | None = None
+    folds: tuple[np.ndarray, np.ndarray] | None = None

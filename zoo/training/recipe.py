@@ -19,6 +19,13 @@ class RunSettings:
     )
     test_fraction: float = setting(0.0, "rows set aside first, for a held-out score alone", minimum=0, maximum=0.5)
     coverage: float = setting(0.9, "the share of new rows that the prediction interval should hold", above=0, below=1)
+    allow_negative: bool = setting(False, "let a target that was never negative get negative predictions and bounds")
+    threshold: float | None = setting(
+        None, "of two classes, the label is the positive one from this probability on", above=0, below=1
+    )
+    positive: bool | int | float | str | None = setting(
+        None, "that class; auto is the second, unless the first is rare"
+    )
     scale_data: bool = setting(True, "false gives the network the columns and targets as they are")
     dtype: Literal["float32", "float64"] = setting("float32", "the network's precision")
     engine: Literal["auto", "fused", "keras"] = setting("auto", "auto is the fused engine on a CPU, else Keras")
@@ -40,6 +47,7 @@ class Recipe:
         split: with "hold-out" the pipeline keeps validation rows back. With "cross-validation" the recipe gets every
             row, and answers for each from a part of the model that did not fit it.
         inherited: the settings that a continued model keeps.
+        log_link: whether it can fit the logarithm of a skewed target's mean; see `Problem.power`.
         float32_positions: the longest signal for which float32 is precise enough, if there is a limit.
     """
 
@@ -52,6 +60,7 @@ class Recipe:
     scaling: Literal["table", "signal", "positions"] = "table"
     split: Literal["hold-out", "cross-validation"] = "hold-out"
     inherited: tuple[str, ...] = ()
+    log_link: bool = False
     float32_positions: int | None = None
 
     @property

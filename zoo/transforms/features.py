@@ -15,7 +15,7 @@ _LARGEST = 1e30
 
 @dataclass(frozen=True, eq=False)
 class FeatureMap:
-    """`(rows, columns)` to features: the scaled numbers, then the indicators, then the blank flags.
+    """`(rows, columns)` to features: the scaled numbers, the cycles, the indicators, then the blank flags.
 
     A number x becomes `scale·g(x - centre) + shift`, and 0 if it is blank. g(u) is asinh(bend·u), which is straight
     near the centre and logarithmic in the tails, or u itself when no column is bent.
@@ -26,6 +26,8 @@ class FeatureMap:
         flagged: the columns that get a flag for being blank.
         frequency: subtracted from the indicators and the flags, to centre them.
         feature_dtype: the precision of the result.
+        earliest, latest: for each number, the limits at which it is held, so that a trend in time stops with the data.
+        cyclic, period, peak: cycle j is cos(2π(x - peak[j])/period[j]) of column `cyclic[j]`, and 0 at a blank.
     """
 
     numeric: np.ndarray
@@ -38,10 +40,24 @@ class FeatureMap:
     flagged: np.ndarray = field(default_factory=no_numbers)
     frequency: np.ndarray = field(default_factory=no_numbers)
     feature_dtype: str = "float32"
+    earliest: np.ndarray = field(default_factory=no_numbers)
+    latest: np.ndarray = field(default_factory=no_numbers)
+    cyclic: np.ndarray = field(default_factory=no_numbers)
+    period: np.ndarray = field(default_factory=no_numbers)
+    peak: np.ndarray = field(default_factory=no_numbers)
+
+    @property
+    def num_numbers(self) -> int:
+        return len(self.numeric) + len(self.cyclic)
+
+    @property
+    def sources(self) -> np.ndarray:
+        """The column that each feature comes from."""
+        return np.concatenate([self.numeric, self.cyclic, self.coded, self.flagged]).astype(int)
 
     @property
     def num_features(self) -> int:
-        return len(self.numeric) + len(self.coded) + len(self.flagged)
+        return self.num_numbers + len(self.coded) + len(self.flagged)
 
     def __call__(self, x: Array, ops: Ops = NUMPY) -> Array:
         parts, marks = [], []
@@ -50,6 +66,8 @@ class FeatureMap:
             values = _asinh(values * ops.constant(self.bend, x), ops) if len(self.bend) else values
             values = values * ops.constant(self.scale, x) + ops.constant(self.shift, x)
             parts.append(_where_usable(values, values, ops))
+        if len(self.cyclic):
+            parts.append(self._waves(x, np.pi / 2, ops))
         if len(self.coded):
             marks.append(ops.equal(pick(x, self.coded, ops), ops.constant(self.codes, x)))
         if len(self.flagged):
@@ -60,15 +78,31 @@ class FeatureMap:
 
     def pull_back(self, x: Array, slopes: Array, ops: Ops) -> Array:
         """From the slopes of a number by the features to its slopes by the numeric columns; 0 at a blank."""
-        values = self._centred(x, ops)
-        slopes = ops.cast(slopes[:, : len(self.numeric)], ops.dtype(x)) * ops.constant(self.scale, x)
+        values, count, slopes = self._centred(x, ops), len(self.numeric), ops.cast(slopes, ops.dtype(x))
+        found = slopes[:, :count] * ops.constant(self.scale, x)
         if len(self.bend):
             bent = values * ops.constant(self.bend, x)
-            slopes = slopes * ops.constant(self.bend, x) / ops.sqrt(bent * bent + 1)
-        return _where_usable(values, slopes, ops)
+            found = found * ops.constant(self.bend, x) / ops.sqrt(bent * bent + 1)
+        if len(self.latest):
+            found = found * indicator(ops.equal(values, pick(x, self.numeric, ops) - self.centre), x, ops)
+        if len(self.cyclic):
+            turning = (self.cyclic[:, None] == self.numeric) * (2 * np.pi / self.period[:, None])
+            by_angle = slopes[:, count : self.num_numbers] * self._waves(x, np.pi, ops)
+            found = found + ops.matmul(by_angle, ops.constant(turning, x))
+        return _where_usable(values, found, ops)
 
     def _centred(self, x: Array, ops: Ops) -> Array:
-        return pick(x, self.numeric, ops) - ops.constant(self.centre, x)
+        values = pick(x, self.numeric, ops)
+        if len(self.latest):  # by choices, since a runtime's minimum may lose a NaN
+            earliest, latest = ops.constant(self.earliest, x), ops.constant(self.latest, x)
+            values = ops.where(ops.less(values, earliest), earliest, values)
+            values = ops.where(ops.greater(values, latest), latest, values)
+        return values - ops.constant(self.centre, x)
+
+    def _waves(self, x: Array, lead: float, ops: Ops) -> Array:
+        """sin(angle + lead): old runtimes have no float64 cosine."""
+        angles = (pick(x, self.cyclic, ops) - ops.constant(self.peak, x)) * ops.constant(2 * np.pi / self.period, x)
+        return _where_usable(angles, ops.sin(angles + ops.constant(lead, x)), ops)
 
 
 def pick(x: Array, columns: np.ndarray, ops: Ops) -> Array:

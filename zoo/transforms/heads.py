@@ -1,43 +1,82 @@
 """From a network's outputs to an answer in the user's terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from zoo.networks.arrays import NUMPY, Array, Ops
+from zoo.networks.arrays import NUMPY, Array, Ops, indicator
+from zoo.transforms.features import no_numbers
 
 LINKS = ("linear", "logistic", "softmax")
 
 
 @dataclass(frozen=True, eq=False)
 class TargetScale:
-    """`centre + scale·f`, with an entry of each for every target."""
+    """`centre + scale·f` for each target, or with `log` its exponential. One that is `nonnegative` stops at 0."""
 
     centre: np.ndarray
     scale: np.ndarray
+    log: bool = False
+    nonnegative: np.ndarray = field(default_factory=no_numbers)
 
     def __call__(self, f: Array, ops: Ops = NUMPY) -> Array:
-        return f * ops.constant(self.scale, f) + ops.constant(self.centre, f)
+        values = f * ops.constant(self.scale, f) + ops.constant(self.centre, f)
+        return ops.exp(values) if self.log else _floored(values, self.nonnegative, ops)
+
+    def slopes(self, f: Array, ops: Ops) -> Array:
+        """The derivative of each prediction by its own f."""
+        values, scale = self(f, ops), ops.constant(self.scale, f)
+        return scale * (values if self.log else indicator(ops.greater(values, _floor(self.nonnegative)), f, ops))
 
 
 @dataclass(frozen=True, eq=False)
 class IntervalRule:
-    """The ends `prediction ∓ radius·exp(spread)·(1 + widening·excess)` of a prediction interval.
+    """The ends of a prediction interval, which reaches `radius·size` above the prediction and `below·size` below it.
 
-    It takes `[prediction (rows, targets), excess (rows,)]`, and `spread (rows, targets)` if that is not 0.
-    The rows that calibrate `radius` say nothing of the world outside their range, hence the last factor.
+    It takes `[prediction (rows, targets), excess (rows,)]`, then `spread (rows, targets)` if that is not 0, and
+    `shift (rows, shifts)` if there are `shift_radius`. The size is exp(spread)·prediction^power.
+
+    The rows that calibrate the radii say nothing of the world away from them. So each reach is multiplied by
+    1 + widening·excess, and grows towards `prior`, the reach that needs no inputs, which it has at an excess of `far`.
+    Nor is it less than the root sum of squares of the shifts' reaches, each `shift·shift_radius·size^shift_power`.
     """
 
     radius: np.ndarray
     widening: float = 4.0
+    below: np.ndarray = field(default_factory=no_numbers)
+    power: np.ndarray = field(default_factory=no_numbers)
+    prior: np.ndarray = field(default_factory=no_numbers)
+    far: float = 0.5
+    shift_radius: np.ndarray = field(default_factory=no_numbers)
+    shift_power: np.ndarray = field(default_factory=no_numbers)
+    nonnegative: np.ndarray = field(default_factory=no_numbers)
 
     def __call__(self, inputs: list[Array], ops: Ops = NUMPY) -> tuple[Array, Array]:
-        prediction, excess, *spread = inputs
-        radius = ops.constant(self.radius, prediction)
-        reach = ops.expand_dims(excess, 1) * ops.constant(self.radius * self.widening, prediction) + radius
-        if spread:
-            reach = reach * ops.exp(ops.cast(spread[0], ops.dtype(prediction)))
-        return prediction - reach, prediction + reach
+        prediction, excess, *rest = inputs
+        shift = rest.pop() if len(self.shift_radius) else None
+        log_size = self.log_size(prediction, rest[0] if rest else None, ops)
+        radii = [self.below if len(self.below) else self.radius, self.radius]
+        excess = ops.minimum(ops.expand_dims(excess, 1), ops.constant(1e6, prediction))
+        size = ops.exp(log_size) * (excess * ops.constant(self.widening, prediction) + 1)
+        reaches = [size * ops.constant(radius, prediction) for radius in radii]
+        if len(self.prior):
+            usual = log_size + ops.constant(
+                np.log(np.maximum((radii[0] + radii[1]) / 2, 1e-12 * self.prior)), prediction
+            )
+            share = ops.minimum(excess * excess * ops.constant(self.far**-2, prediction), ops.constant(1, prediction))
+            extra = ops.exp(usual + share * ops.relu(ops.constant(np.log(self.prior), prediction) - usual)) - ops.exp(
+                usual
+            )
+            reaches = [reach + extra for reach in reaches]
+        if shift is not None:
+            sizes = ops.exp(ops.expand_dims(log_size, 1) * ops.constant(self.shift_power, prediction))
+            each = ops.expand_dims(shift, 2) * ops.constant(self.shift_radius, prediction) * sizes
+            reaches = [ops.maximum(reach, ops.sqrt(ops.sum(each * each, axis=1))) for reach in reaches]
+        return _floored(prediction - reaches[0], self.nonnegative, ops), prediction + reaches[1]
+
+    def log_size(self, prediction: Array, spread: Array | None, ops: Ops = NUMPY) -> Array:
+        log_size = prediction * 0 if spread is None else ops.cast(spread, ops.dtype(prediction))
+        return log_size + ops.log(prediction) * ops.constant(self.power, prediction) if len(self.power) else log_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,3 +102,27 @@ class ProbabilityLink:
         odds = ops.sigmoid(z) if self.link == "logistic" else z + ops.constant(0.5, f)
         odds = ops.maximum(odds, ops.constant(1e-6, f))  # no class is ever ruled out, and the sum is never 0
         return odds / ops.sum(odds, axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class DecisionRule:
+    """Probabilities to the index of a class: the likeliest, or the `positive` one of two from a `threshold` on."""
+
+    positive: int = 1
+    threshold: float | None = None
+
+    def __call__(self, probabilities: Array, ops: Ops = NUMPY) -> Array:
+        if self.threshold is None:
+            return ops.argmax(probabilities, axis=1)
+        below = ops.cast(
+            ops.less(probabilities[:, self.positive], ops.constant(self.threshold, probabilities)), "int64"
+        )
+        return 1 - below if self.positive else below
+
+
+def _floor(nonnegative: np.ndarray) -> np.ndarray | float:
+    return np.where(nonnegative, 0, -np.inf) if len(nonnegative) else -np.inf
+
+
+def _floored(values: Array, nonnegative: np.ndarray, ops: Ops) -> Array:
+    return ops.maximum(values, ops.constant(_floor(nonnegative), values)) if nonnegative.any() else values

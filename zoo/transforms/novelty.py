@@ -1,11 +1,12 @@
-"""How far a row lies from the training data."""
+"""How far a row lies from the training data: its excess, which is 0 for an ordinary row; and how it is shifted."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from zoo.networks.arrays import NUMPY, Array, Ops
-from zoo.transforms.features import no_numbers
+from zoo.networks.arrays import NUMPY, Array, Ops, indicator
+from zoo.transforms.features import no_numbers, pick
 
 OUT_OF_RANGE = 0.25
 """The excess above which a row is flagged."""
@@ -13,19 +14,98 @@ OUT_OF_RANGE = 0.25
 
 @dataclass(frozen=True, eq=False)
 class InputRange:
-    """How far a row's worst column lies outside [low, high], as a share of high - low: `(rows, columns)` to `(rows,)`.
+    """The excess of a row's worst column: `(rows, columns)` to `(rows,)`.
 
-    It is 0 for a row inside the range, and blanks count as inside. Where `coded` is true the column holds category
-    codes instead: a negative code, which stands for an unseen category, counts as 0.5.
+    A number's is `gain` times how far it lies outside [low, high], as a share of high - low, less `slack`. Inside the
+    hole j of the column `holed[j]`, it is its distance from the nearer of that hole's ends, in units of `hole_unit[j]`.
+    Where `coded` is true the column holds category codes, and -1, an unseen category, has the excess `unseen`.
+    A blank has the excess `blank`.
     """
 
     low: np.ndarray
     high: np.ndarray
     coded: np.ndarray = field(default_factory=no_numbers)
+    unseen: np.ndarray = field(default_factory=lambda: np.array([0.5]))
+    blank: np.ndarray = field(default_factory=lambda: np.zeros(1))
+    slack: float = 0.0
+    gain: float = 1.0
+    holed: np.ndarray = field(default_factory=no_numbers)
+    hole_low: np.ndarray = field(default_factory=no_numbers)
+    hole_high: np.ndarray = field(default_factory=no_numbers)
+    hole_unit: np.ndarray = field(default_factory=no_numbers)
 
     def __call__(self, x: Array, ops: Ops = NUMPY) -> Array:
-        middle, half = ops.constant((self.low + self.high) / 2, x), ops.constant(0.5, x)
-        distance = ops.abs(x - middle) * ops.constant(1 / (self.high - self.low), x)
+        middle, slope, inside = (ops.constant(each, x) for each in self._line)
+        excess = ops.abs(x - middle) * slope - inside
         if self.coded.any():
-            distance = ops.where(self.coded, -x, distance)
-        return ops.max(ops.where(ops.greater(distance, half), distance, half), axis=1) - half
+            excess = ops.where(self.coded, x * ops.constant(-self.unseen, x), excess)
+        excess = ops.where(ops.equal(x, x), excess, ops.constant(self.blank, x))
+        if len(self.holed):
+            off_centre = ops.abs(pick(x, self.holed, ops) - ops.constant((self.hole_low + self.hole_high) / 2, x))
+            depth = (ops.constant((self.hole_high - self.hole_low) / 2, x) - off_centre) / ops.constant(
+                self.hole_unit, x
+            )
+            excess = ops.concatenate([excess, ops.where(ops.greater(depth, 0), depth, ops.constant(0, x))], axis=1)
+        return ops.relu(ops.max(excess, axis=1))
+
+    @cached_property
+    def _line(self) -> tuple[np.ndarray, np.ndarray, float]:
+        return (self.low + self.high) / 2, self.gain / (self.high - self.low), self.gain * (0.5 + self.slack)
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbourhoods:
+    """The excess of an unusual combination of features: `(rows, features)` to `(rows,)`.
+
+    With z = features[columns] @ projection, the squared distances from a set of centres are [z², z] @ form + constant,
+    each in units of its own neighbourhood. The first is the Mahalanobis distance from all the rows; the others are
+    from clusters of them, of which the nearest counts. Beyond 1, those two distances count by their `gains`.
+    """
+
+    columns: np.ndarray
+    projection: np.ndarray
+    form: np.ndarray
+    constant: np.ndarray
+    gains: np.ndarray
+
+    def __call__(self, features: Array, ops: Ops = NUMPY) -> Array:
+        distances = self.distances(features, ops)
+        return ops.relu(ops.max((distances - 1) * ops.constant(self.gains, distances), axis=1))
+
+    def distances(self, features: Array, ops: Ops = NUMPY) -> Array:
+        """`(rows, 2)`."""
+        z = ops.matmul(picked := pick(features, self.columns, ops), ops.constant(self.projection, picked))
+        negated = ops.matmul(ops.concatenate([z * z, z], axis=1), ops.constant(-self.form, z))
+        negated = negated - ops.constant(self.constant, z)
+        nearest = ops.concatenate([negated[:, :1], ops.max(negated[:, 1:], axis=1, keepdims=True)], axis=1)
+        return ops.sqrt(ops.abs(nearest))
+
+
+@dataclass(frozen=True, eq=False)
+class Shifts:
+    """How a row differs from shuffled training rows: `(rows, columns)` to `(rows, 2)`, and 0 where it does not.
+
+    The first is 1 for a row of a new group: its column `group` holds no category, or none of the numbers `known`.
+    The second is √(1 + h/timescale) for a row whose column `time` is h beyond `end`, and 1 where that is blank.
+    A column of -1 means that there is none. With a `timescale` and no column, every row is taken to be later.
+    """
+
+    group: int = -1
+    known: np.ndarray = field(default_factory=no_numbers)
+    time: int = -1
+    end: float = 0.0
+    timescale: float = 0.0
+
+    def __call__(self, x: Array, ops: Ops = NUMPY) -> Array:
+        new = later = indicator(ops.less(x[:, :1], ops.constant(-np.inf, x)), x, ops)
+        if self.group >= 0:
+            labels = x[:, self.group : self.group + 1]
+            seen = ops.equal(labels, ops.constant(self.known, x)) if len(self.known) else ops.greater(labels, -0.5)
+            new = 1 - ops.sum(indicator(seen, x, ops), axis=1, keepdims=True)
+        if self.time >= 0:
+            ahead = (x[:, self.time : self.time + 1] - ops.constant(self.end, x)) / ops.constant(self.timescale, x)
+            ahead = ops.where(ops.less(ops.abs(ahead), ops.constant(1e30, x)), ahead, ops.constant(1e-30, x))
+            later = ops.sqrt(ops.relu(ahead) + 1) * indicator(ops.greater(ahead, 0), x, ops)
+        elif self.timescale:
+            later = later + 1
+        return ops.concatenate([new, later], axis=1)

@@ -90,7 +90,7 @@ def test_the_weights_of_a_columns_indicators_do_not_drift_together():
     for seed in range(3):
         model = zoo.train("regression", table.assign(y=signal), seed=seed, settings={"effort": 0.05, "tune": False})
         kernel = model.keras.get_layer("network").layers[0].hidden[0].kernel
-        assert np.abs(kernel[:, 4:]).max() < 10
+        assert np.abs(kernel[:, model.fitted.scaling.num_numbers :]).max() < 10
 
 
 def test_a_compact_model_is_one_subnetwork_and_nearly_as_good():
@@ -194,7 +194,7 @@ def test_the_card_has_the_size_that_was_built_and_training_continues_with_it(mix
     count = sum(layer.num_subnetworks for layer in layers)
     assert count == mixed.settings["num_subnetworks"] == sum(mixed.card["details"]["subnetworks"].values())
     assert mixed.card["weights"] == sum(layer.count_params() for layer in layers) - 1
-    assert None not in mixed.settings.values()
+    assert {key for key, value in mixed.settings.items() if value is None} <= {"threshold", "positive"}
     data = PROBLEMS["borehole"].sample(100, seed=1)
     for asked in (count, 12):
         child = zoo.train("regression", data, init=mixed, settings={"effort": 0.02, "num_subnetworks": asked})

@@ -13,7 +13,9 @@ from zoo.networks.losses import Kind
 Pointer = Any
 
 LOSS_KINDS = get_args(Kind)
-SQUARED, HUBER, SOFTMAX, SPREAD, HINGE, CROSS_ENTROPY, LOGISTIC, EXPONENTIAL, LEAST_SQUARES = range(len(LOSS_KINDS))
+SQUARED, HUBER, SOFTMAX, SPREAD, HINGE, CROSS_ENTROPY, LOGISTIC, EXPONENTIAL, LEAST_SQUARES, TWEEDIE = range(
+    len(LOSS_KINDS)
+)
 
 
 @part
@@ -171,6 +173,8 @@ def to_slopes(
                 slope = 2.0 * min(max(value - target, -high), high)
             elif kind == SOFTMAX:
                 slope = value / normaliser - (target + 1.0) / 2.0
+            elif kind == TWEEDIE:
+                slope = 2.0 * (math.exp((2.0 - high) * value) - target * math.exp((1.0 - high) * value))
             elif kind == SPREAD:
                 slope = 1.0 - target * math.exp(-value)
             else:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from zoo.networks.base import Network
 from zoo.networks.blocks import Block, BlockSum
 from zoo.networks.parallel import ParallelNetwork
 
@@ -27,10 +26,11 @@ class Member:
     fold: int
     share: float = 1.0
 
-    def scaled(self, factor: float) -> "Member":
+    def scaled(self, factor: float, shift: np.ndarray | float = 0.0) -> "Member":
         block = replace(self.block, weights=self.block.weights.copy())
         block.network.split(block.weights)[-1][:] *= factor
-        return replace(self, block=block, offset=factor * self.offset, outputs=factor * self.outputs)
+        outputs = (factor * self.outputs + shift).astype(self.outputs.dtype)
+        return replace(self, block=block, offset=factor * self.offset + shift, outputs=outputs)
 
 
 @dataclass(frozen=True)
@@ -61,18 +61,21 @@ def out_of_bag(members: list[Member], num_rows: int) -> np.ndarray:
 
 
 def combine(members: list[Member]) -> BlockSum:
-    """The members' mean. Parallel subnetworks of one shape become one block, and the largest block comes first."""
+    """The members' mean."""
     total, dtype = sum(member.share for member in members), members[0].outputs.dtype
-    parts = [member.scaled(member.share / total) for member in members]
-    alike: dict[Network, list[np.ndarray]] = defaultdict(list)
-    blocks = []
-    for block in (replace(part.block, weights=part.block.weights.astype(dtype)) for part in parts):
-        if isinstance(block.network, ParallelNetwork) and not block.network.subsets and block.projection is None:
-            alike[block.network].append(block.weights)
-        else:
-            blocks.append(block)
-    for network, own in alike.items():
-        assert isinstance(network, ParallelNetwork)
-        blocks.append(Block(replace(network, num_subnetworks=len(own) * network.num_subnetworks), np.concatenate(own)))
-    offset = np.sum([part.offset for part in parts], axis=0).astype(dtype)
-    return BlockSum(tuple(sorted(blocks, key=lambda block: -block.weights.size)), offset)
+    parts, blocks = [member.scaled(member.share / total) for member in members], []
+    for alike in by_block(parts):
+        block, weights = alike[0].block, np.concatenate([each.block.weights for each in alike], dtype=dtype)
+        network = replace(block.network, num_subnetworks=len(alike)) if alike[1:] else block.network  # type: ignore[type-var]
+        blocks.append(Block(network, weights, block.projection))
+    return BlockSum(tuple(blocks), np.sum([part.offset for part in parts], axis=0).astype(dtype))
+
+
+def by_block(members: list[Member]) -> list[list[Member]]:
+    """Single parallel subnetworks of one shape share a block, and the largest block comes first."""
+    groups = defaultdict(list)
+    for member in members:
+        network = member.block.network
+        single = isinstance(network, ParallelNetwork) and network.num_subnetworks == 1 and not network.subsets
+        groups[network if single and member.block.projection is None else id(member)].append(member)
+    return sorted(groups.values(), key=lambda alike: -len(alike) * alike[0].block.weights.size)

@@ -1,90 +1,107 @@
-"""Conformal prediction intervals, from the residuals on rows that did not fit the network that predicts them."""
+"""Conformal prediction intervals, from the errors on rows that did not fit the network that predicts them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from zoo.engines.base import Members, Rows
-from zoo.evaluation.scores import known_mean
+from zoo.engines.base import Rows
+from zoo.evaluation.clustering import effective_rows
 from zoo.networks.blocks import BlockSum
-from zoo.networks.losses import Loss
-from zoo.networks.parallel import ParallelNetwork
-from zoo.training.bagging.adam import Bag, Course, train_bag
-from zoo.training.bagging.members import Sides, combine, out_of_bag
-from zoo.training.trainer import Phase, Trainer
+from zoo.training.calibration.spread import fit_spread
+from zoo.training.trainer import Trainer
+from zoo.transforms.heads import IntervalRule, TargetScale
 
 _LEAST_ROWS = 50
-_FOLDS = 4
-_WIDTH = 8
-_SPREAD = Loss("spread")
+_LOPSIDED_ROWS = 200
+_LOPSIDED_GAIN = 0.95
 
 
 @dataclass(frozen=True)
-class Intervals:
-    """An interval reaches `radius·exp(spread)` to each side. `spread` takes the features and the network's outputs.
+class Checked:
+    """Rows with their `actual` targets and the network's held-out `outputs`. Rows of one of the `groups` err alike."""
 
-    `reach` is that half-width for each calibration row, from spread members that did not see the row.
-    """
-
-    radius: np.ndarray
-    spread: BlockSum | None
-    reach: np.ndarray
+    features: np.ndarray
+    actual: np.ndarray
+    outputs: np.ndarray
+    groups: np.ndarray | None = None
 
 
-def calibrate(trainer: Trainer, rows: Rows, outputs: np.ndarray, coverage: float) -> Intervals:
-    errors = np.abs(rows.y - outputs).astype(np.float64)
-    spread, scales = None, np.ones_like(errors)
-    if (errors > 0).sum(axis=0).min() >= 1 and (errors >= 0).sum(axis=0).min() >= _LEAST_ROWS:
-        spread, scales = _fit_spread(trainer, rows, outputs, errors)
-    radius = np.array([conformal_radius(trainer, each[~np.isnan(each)], coverage) for each in (errors / scales).T])
-    return Intervals(radius, spread, radius * scales)
+def calibrate(
+    trainer: Trainer, checked: Checked, units: TargetScale, coverage: float
+) -> tuple[IntervalRule, BlockSum | None, dict[str, np.ndarray]]:
+    """The rule, its spread network, and its answers for these rows, from spread members that did not see the row."""
+    prediction = units(checked.outputs.astype(np.float64))
+    errors, spread, logarithms = checked.actual - prediction, None, np.zeros_like(prediction)
+    rule = IntervalRule(np.ones(errors.shape[1]), nonnegative=units.nonnegative)
+    if units.log:
+        rule = replace(rule, power=np.array([_power(*pair) for pair in zip(prediction.T, errors.T, strict=True)]))
+    sizes = np.abs(errors) / np.exp(rule.log_size(prediction, None))
+    if (sizes > 0).any(axis=0).all() and (sizes >= 0).sum(axis=0).min() >= _LEAST_ROWS:
+        rows = Rows(checked.features, sizes, np.ones(len(sizes)))
+        spread, logarithms = fit_spread(trainer, rows, checked.outputs, checked.groups)
+    scales = np.exp(rule.log_size(prediction, logarithms))
+    room = np.where(units.nonnegative, prediction, np.inf) if len(units.nonnegative) else prediction + np.inf
+    each = zip(errors.T, scales.T, room.T, strict=True)
+    below, above = np.array([_radii(trainer, *columns, checked.groups, coverage) for columns in each]).T
+    rule = replace(rule, radius=above, below=below)
+    lower, upper = rule([prediction, np.zeros(len(prediction)), logarithms])
+    return rule, spread, {"prediction": prediction, "lower": lower, "upper": upper}
 
 
-def conformal_radius(trainer: Trainer, scores: np.ndarray, coverage: float) -> float:
-    rank = math.ceil((len(scores) + 1) * coverage)
-    if rank <= len(scores):
-        return np.sort(scores)[rank - 1]
-    from scipy.special import stdtrit
-
+def conformal_radius(trainer: Trainer, scores: np.ndarray, groups: np.ndarray | None, coverage: float) -> float:
+    """The size that a new score stays within, with that probability. Groups that err alike count as fewer rows."""
+    known = ~np.isnan(scores)
+    sizes = np.sort(np.abs(scores[known]))
+    if (rank := math.ceil((len(sizes) + 1) * coverage)) <= len(sizes):
+        return sizes[rank - 1] * (
+            1 if groups is None else _allowance(effective_rows(scores[known], groups[known]), coverage)
+        )
     trainer.notice(
-        f"{len(scores)} validation rows are too few for a conformal {100 * coverage:g}% interval, so this one "
+        f"{len(sizes)} validation rows are too few for a conformal {100 * coverage:g}% interval, so this one "
         "assumes normal errors. More rows, or a higher validation_fraction, would calibrate it."
     )
-    scores = scores if len(scores) else np.ones(1)  # with no error to go by, the target's own deviation
-    return max(scores.max(), stdtrit(len(scores), (1 + coverage) / 2) * np.sqrt((scores**2).mean()))
+    sizes = sizes if len(sizes) else np.ones(1)
+    return max(sizes[-1], _student(len(sizes), coverage) * np.sqrt((sizes**2).mean()))
 
 
-def _fit_spread(
-    trainer: Trainer, rows: Rows, outputs: np.ndarray, errors: np.ndarray
-) -> tuple[BlockSum | None, np.ndarray]:
-    """A small network for the logarithm of the mean error. Each row's own scale comes from a member that lacked it."""
-    dtype, random = rows.x.dtype, trainer.random("spread")
-    x = np.hstack([rows.x, np.nan_to_num(outputs)]).astype(dtype)
-    # A few huge errors would otherwise widen the intervals of all their neighbours.
-    sizes = np.minimum(errors, np.maximum(np.nanquantile(errors, 0.99, axis=0), known_mean(errors)))
-    sample = Rows(x, (sizes / known_mean(sizes)).astype(dtype), np.ones(len(x), dtype))
-    targets = errors.shape[1]
-    network = ParallelNetwork(x.shape[1], _FOLDS, (_WIDTH, targets), targets)
+def _radii(
+    trainer: Trainer,
+    errors: np.ndarray,
+    scales: np.ndarray,
+    room: np.ndarray,
+    groups: np.ndarray | None,
+    coverage: float,
+) -> tuple[float, float]:
+    """Below and above. They differ only where that is clearly narrower; `room` is how far an interval can go down."""
+    radius = conformal_radius(trainer, errors / scales, groups, coverage)
+    scores = np.sort((errors / scales)[~np.isnan(errors)])
+    if len(scores) * min(1, 10 * (1 - coverage)) < _LOPSIDED_ROWS or groups is not None:
+        return radius, radius
 
-    weights, rate, decay = np.zeros((3, _FOLDS, network.subnetwork_size), dtype)
-    first, _, outer = network.split(weights)
-    size = np.sqrt(np.mean(x**2, axis=0)).clip(0.5)[:, None]  # about 1, unless scale_data is off
-    gain = np.vstack([np.full((rows.x.shape[1], 1), 0.5 / math.sqrt(rows.x.shape[1])), np.ones((targets, 1))]) / size
-    first[:] = random.standard_normal(first.shape) * np.vstack([gain, [1]])
-    outer[:] = 2.5 * np.eye(targets)
-    network.split(rate)[0][:] = 0.03 * np.vstack([gain, [1]])
-    network.split(rate)[1][:] = 0.01
-    network.split(decay)[1][:] = 0.002
-    zeros = np.zeros_like(weights)
-    members = Members(
-        weights, zeros, zeros, rate, decay, np.zeros((_FOLDS, targets), dtype), np.zeros((_FOLDS, x.shape[1]), dtype)
-    )
+    def width(radii: tuple[float, float]) -> float:
+        return np.nanmean(np.minimum(radii[0] * scales, room) + radii[1] * scales)
 
-    bag = Bag(network, members, Sides.of(random.permutation(len(x)) % _FOLDS, list(range(_FOLDS)), random, most=len(x)))
-    course = Course(steps=int(np.clip(len(x) // 4, 300, 3000)), batch=64, chunks=12)
-    stopped = train_bag(trainer, Phase("intervals", "Intervals"), bag, sample, _SPREAD, course).stopped
-    logarithms = out_of_bag(stopped, len(x))
-    if not logarithms.any():  # no member did better than one width for all rows
-        return None, np.ones_like(errors)
-    return combine(stopped), np.exp(logarithms)
+    inside = math.ceil((len(scores) + 1) * coverage)
+    starts = (np.array([0.05, 0.25, 0.5, 0.75]) * (len(scores) - 1 - inside)).astype(int)
+    best = min(((max(-scores[start], 0), max(scores[start + inside], 0)) for start in starts), key=width)
+    return best if width(best) < _LOPSIDED_GAIN * width((radius, radius)) else (radius, radius)
+
+
+def _power(prediction: np.ndarray, errors: np.ndarray) -> float:
+    """The power of a positive prediction that its error grows as, by the likelihood of Laplace errors."""
+    powers, known = np.linspace(0, 1, 11), ~np.isnan(errors)
+    if not np.nan_to_num(errors).any():
+        return 0.0
+    logarithms = np.log(prediction[known]) - np.log(prediction[known]).mean()
+    return powers[np.argmin([np.mean(np.abs(errors[known]) * np.exp(-power * logarithms)) for power in powers])]
+
+
+def _allowance(rows: float, coverage: float) -> float:
+    return _student(max(rows, 2), coverage) / _student(math.inf, coverage)
+
+
+def _student(freedom: float, coverage: float) -> float:
+    from scipy.special import stdtrit
+
+    return stdtrit(freedom, (1 + coverage) / 2)

@@ -1,6 +1,7 @@
 """The first weights of a tuned recipe's subnetworks, and the rate and decay of each weight."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -59,7 +60,9 @@ class Initializer:
         count, placed = int(style.thresholds * width), np.zeros((3, 0))
         if style.jumps:
             sample = self._problem.rows.take(own[: min(_SAMPLE_NUMBERS // x.shape[1] + 100, 40_000)])
-            placed = jumps(sample, numeric)[:, : int(style.jumps * count)]
+            placed = jumps(replace(sample, y=np.sqrt(sample.y)) if self._problem.power else sample, numeric)[
+                :, : int(style.jumps * count)
+            ]
         spread = self._thresholds.spread(count - placed.shape[1], style.sharpness, random)
         inputs, positions, slopes = np.hstack([placed, spread])
         slopes = np.minimum(slopes, _LARGEST_WEIGHT / np.maximum(np.abs(positions), 1))
@@ -82,6 +85,9 @@ def _output_range(problem: Problem, room: float) -> tuple[np.ndarray, np.ndarray
         reach = np.full(len(shares), _LOGIT_RANGE)
         return 0 * reach, reach, reach / 2, prior
     mean = known_mean(y, weights)
+    if problem.power:
+        y, mean, room = np.log(np.where(y > 0, y, np.nan)), np.log(mean), 1.2
+        y = np.vstack([y, mean - 3, mean + 1])
     # Room on either side in proportion to the targets' own, so that a skewed target meets the curved end of tanh.
     below, above = np.maximum(mean - np.nanmin(y, axis=0), 1e-3), np.maximum(np.nanmax(y, axis=0) - mean, 1e-3)
     below, above = room * below + 0.1 * above, room * above + 0.1 * below

@@ -14,7 +14,10 @@ class MemberKind(ABC):
     """Its share of the ensemble when there is no race."""
 
     def applies(self, context: Context, risks: Mapping[str, float]) -> bool:
-        """Whether to enter the race. `risks` has the out-of-bag risk of the kinds that have run, at first none."""
+        """Whether to enter the race.
+
+        `risks` has the out-of-bag risk of the kinds that have run, at first none, as a share of a constant's.
+        """
         return True
 
     def affordable(self, context: Context) -> int:

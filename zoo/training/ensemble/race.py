@@ -3,15 +3,18 @@
 import math
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from zoo.training.bagging.members import Member, Sides
+from zoo.training.calibration.means import calibrated_line
 from zoo.training.calibration.probabilities import calibrated_slope
 from zoo.training.ensemble import selection
 from zoo.training.ensemble.context import Context
 from zoo.training.ensemble.kinds import all_kinds
 from zoo.training.ensemble.member_kind import MemberKind
+from zoo.training.problem import Trial
 from zoo.training.trainer import Phase
 
 _RACE_ROWS = 1600
@@ -26,7 +29,7 @@ class Race:
         self.histories: dict[MemberKind, list[dict[str, float]]] = {}
         self._kinds = all_kinds(context.problem)
         self._trained: dict[MemberKind, list[Member]] = {}
-        self._slopes: dict[MemberKind, float] = {}
+        self._lines: dict[MemberKind, tuple[float, Any]] = {}
 
     def choose(self) -> dict[MemberKind, int]:
         """How many members of each kind. All run on a few folds, and those that earn a share go on to more."""
@@ -61,15 +64,28 @@ class Race:
                     folds.append(min(used, key=used.__getitem__))
                     used[folds[-1]] += 1
             own += self._train(kind, folds, "Training")
-            members[kind] = [replace(each.scaled(self._slopes.get(kind, 1.0)), share=count / wanted) for each in own]
+            members[kind] = [replace(self._calibrated(kind, each), share=count / wanted) for each in own]
         return members
+
+    def refit(self, counts: dict[MemberKind, int], trials: list[Trial]) -> list[np.ndarray]:
+        """Each trial's outputs from two new members, of the commonest kinds. One alone would err more than many."""
+        first, second, *_ = [*sorted(counts, key=lambda kind: -counts[kind])] * 2
+        outputs = []
+        for number, kind in enumerate([first, second if 4 * counts[second] >= counts[first] else first]):
+            members, _ = kind.train(*self.context.for_trials(trials), Phase(f"trial {number}", "Validating"))
+            outputs.append([self._calibrated(kind, member).outputs for member in members])
+        return [np.mean(pair, axis=0) for pair in zip(*outputs, strict=True)]
+
+    def _calibrated(self, kind: MemberKind, member: Member) -> Member:
+        return member.scaled(*self._lines.get(kind, (1.0, 0.0)))
 
     def _entrants(self) -> list[MemberKind]:
         rows, risks = self.context.problem.rows, {}
+        constant = self.context.loss.risk(rows.y, np.zeros_like(rows.y), rows.weights) or 1.0
         for kind, members in self._trained.items():
             own = rows.take(np.concatenate([member.rows for member in members]))
             outputs = np.concatenate([member.outputs for member in members])
-            risks[kind.name] = self.context.loss.risk(own.y, outputs, own.weights) / own.y.shape[1]
+            risks[kind.name] = self.context.loss.risk(own.y, outputs, own.weights) / constant
         return [kind for kind in self._kinds if kind not in self._trained and kind.applies(self.context, risks)]
 
     def _race(self, kinds: list[MemberKind], folds: list[int]) -> dict[MemberKind, float]:
@@ -86,9 +102,12 @@ class Race:
         for kind in kinds:
             outputs = np.concatenate([self._trained[kind][m].outputs for m in firsts + replicates])
             if np.isfinite(outputs).all():
-                if not context.problem.regression:
-                    self._slopes[kind] = calibrated_slope("softmax", outputs[: len(rows)], rows.y, rows.weights)
-                found[kind] = outputs * self._slopes.get(kind, 1.0)
+                if context.problem.power:
+                    self._lines[kind] = calibrated_line(outputs[: len(rows)], rows, context.loss)
+                elif not context.problem.regression:
+                    self._lines[kind] = calibrated_slope("softmax", outputs[: len(rows)], rows.y, rows.weights), 0.0
+                slope, intercept = self._lines.get(kind, (1.0, 0.0))
+                found[kind] = outputs * slope + intercept
         outputs, again = np.split(np.array(list(found.values())), [len(rows)], axis=1)
         pairs = zip(outputs, again, strict=True)
         gains = np.array([selection.averaging_gain(*pair, rows, context.loss) for pair in pairs])

@@ -52,5 +52,5 @@ def train_in_style(
     random = context.trainer.random(f"{phase.stream} start")
     bag = Bag(network, context.initializer.start(eased, network, sides.inside, random), sides)
     course = Course(math.ceil(style.length * plan.steps), plan.batch, 8, style.whiten, style.focus)
-    loss = _HUBER if style.robust and problem.regression else context.loss
+    loss = _HUBER if style.robust and context.loss.kind == "squared" else context.loss
     return bag, train_bag(context.trainer, phase, bag, problem.rows, loss, course)

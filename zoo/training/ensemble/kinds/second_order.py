@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
 
 from zoo.training.bagging.members import Member, Sides
 from zoo.training.ensemble.context import Context
@@ -21,7 +24,8 @@ class SecondOrder(MemberKind):
 
     def applies(self, context: Context, risks: Mapping[str, float]) -> bool:
         """Where the table is small, and its targets have little noise, or are smooth and have not much."""
-        if not risks or _cost(context) > 1:
+        rows = context.problem.rows
+        if not risks or _cost(context) > 1 or (context.problem.power and (rows.y == 0).any()):
             return False
         best = min(risks.values())
         return best < (0.1 if risks["smooth"] < 1.15 * best else 0.015)
@@ -34,7 +38,9 @@ class SecondOrder(MemberKind):
 
         trainer, rows = context.trainer, context.problem.rows
         bag, bagged = train_in_style(context, _STYLE, _widths(context), sides, phase)
-        weights = refine(trainer, phase.label, bag, bagged.weights, rows, math.ceil(90 * context.plan.effort))
+        # With little noise, the mean of a logarithm is the logarithm of the mean.
+        fitted = replace(rows, y=np.log(rows.y)) if context.problem.power else rows
+        weights = refine(trainer, phase.label, bag, bagged.weights, fitted, math.ceil(90 * context.plan.effort))
         outputs = [
             trainer.engine.member_outputs(bag.network, weights[m : m + 1], rows.x, own[None])[0] + bag.members.offset[m]
             for m, own in enumerate(sides.outside)

@@ -1,0 +1,68 @@
+"""Scores and intervals for rows of groups that training never saw."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import zoo
+from tests.tables import QUICK
+from zoo.evaluation.clustering import variances
+
+
+def machines(count=90, rows=900, effect=2.0, seed=0):
+    """`serial` gives each machine away, so a model can learn the machines without their names."""
+    random = np.random.default_rng(seed)
+    own, x = random.integers(count, size=rows), random.normal(size=rows)
+    table = pd.DataFrame({"machine": [f"m{m}" for m in own], "serial": random.random(count)[own], "x": x})
+    return table.assign(y=x + effect * random.normal(size=count)[own] + 0.2 * random.normal(size=rows)), own % 3 == 0
+
+
+@pytest.mark.parametrize("role", [{}, {"drop": "machine"}, {"group": "machine"}], ids=["kept", "dropped", "named"])
+def test_new_groups_get_a_true_score_and_interval(role):
+    table, new = machines()
+    model = zoo.train("regression", table[~new], settings={"effort": 0.05, "num_subnetworks": 16}, **role)
+    true = model.evaluate(table[new])
+    assert 0.75 < true["coverage"] < 0.995
+    assert model.card["scores"]["new_groups"]["rmse"] == pytest.approx(true["rmse"], rel=0.35)
+
+
+def test_a_known_group_keeps_its_narrow_interval():
+    table, new = machines()
+    answers = zoo.train("regression", table[~new], settings=QUICK["regression"]).predict(table)
+    widths = answers.y_upper - answers.y_lower
+    assert widths[new].mean() > 3 * widths[~new].mean()
+    assert answers.out_of_range[new].all()
+
+
+def test_labels_with_no_effect_and_measures_that_repeat_are_no_groups():
+    table, _ = machines(effect=0)
+    area = np.where(np.arange(900) < 400, np.arange(900) % 10 * 977, 10_000 + np.arange(900) * 13 % 901)
+    table = table.assign(age=np.arange(900) * 7 % 40, area=area)
+    table["y"] += np.sin(table.age / 5) + np.sin(area) * (area < 10_000)
+    table = table[[*table.columns.drop("y"), "y"]]
+    assert "new_groups" not in zoo.train("regression", table, settings=QUICK["regression"]).card["scores"]
+
+
+def test_a_named_group_lies_on_one_side_of_the_test_split():
+    table, _ = machines(30, 300)
+    model = zoo.train("regression", table, group="machine", settings={**QUICK["regression"], "test_fraction": 0.3})
+    assert model.card["scores"]["test"]["r2"] < 0.6
+    assert "of new groups" in model.card["scores"]["test"]["description"]
+
+
+def test_one_group_is_refused():
+    with pytest.raises(zoo.ZooError, match="same 'machine'"):
+        zoo.train("regression", machines(1, 50)[0], group="machine")
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(st.integers(0, 10_000), st.integers(5, 30), st.floats(0, 0.4))
+def test_the_evidence_is_the_normal_score_of_the_f_test(seed, count, effect):
+    random = np.random.default_rng(seed)
+    groups = np.concatenate([np.arange(count), random.integers(count, size=150)])
+    values = effect * random.normal(size=count)[groups] + random.normal(size=len(groups))
+    chance = stats.f_oneway(*(values[groups == each] for each in range(count))).pvalue
+    assert variances(values, groups).evidence == pytest.approx(stats.norm.isf(chance), rel=0.05, abs=0.1)

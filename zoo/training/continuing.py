@@ -1,0 +1,103 @@
+"""What a continued model takes over from its parent: features, weights, and the rows that it has seen."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from zoo.data.dataset import Dataset
+from zoo.data.splits import row_hashes
+from zoo.evaluation.scores import score
+from zoo.model.record import TrainingRun
+from zoo.networks.blocks import Block, BlockSum
+from zoo.networks.parallel import ParallelNetwork
+from zoo.training.feature_fitting import held_within, most_indicators
+from zoo.transforms.features import FeatureMap
+
+FITTED, NEW = -1, -2
+"""In place of a fold: for a row that no part of the parent left out, and for one that it never saw."""
+_LEAST_CHECKED = 20
+
+
+@dataclass(frozen=True)
+class Inheritance:
+    """`folds` has the fold of each row in the parent. If `flattered`, no rows are known that could check the child."""
+
+    scaling: FeatureMap
+    network: BlockSum
+    folds: np.ndarray
+    flattered: bool
+
+
+def inherit(parent: TrainingRun, dataset: Dataset, dtype: str) -> Inheritance:
+    scaling, network = _with_new_categories(parent, dataset)
+    scaling = replace(scaling, feature_dtype=dtype)
+    if len(scaling.latest):
+        own = held_within(scaling, dataset.x, slice(None))
+        earliest, latest = np.minimum(own.earliest, scaling.earliest), np.maximum(own.latest, scaling.latest)
+        scaling = replace(scaling, earliest=earliest, latest=latest)
+    folds = np.full(len(dataset.x), NEW)
+    if parent.folds:
+        hashes = row_hashes(dataset.x)
+        places = np.searchsorted(parent.folds["rows"], hashes).clip(max=len(parent.folds["rows"]) - 1)
+        folds = np.where(parent.folds["rows"][places] == hashes, parent.folds["folds"][places], NEW)
+        flattered = int((folds != FITTED).sum()) < min(_LEAST_CHECKED, len(folds) / 10)
+    else:
+        flattered = _does_too_well(parent, dataset)
+    return Inheritance(scaling, _in_precision(network, dtype), np.where(flattered, NEW, folds), flattered)
+
+
+def fold_record(dataset: Dataset, folds: np.ndarray, members: np.ndarray, parent: TrainingRun | None) -> dict[str, Any]:
+    """`TrainingRun.folds`, with the parent's rows too."""
+    hashes, before = row_hashes(dataset.x), parent.folds if parent else {}
+    hashes, first = np.unique(np.concatenate([hashes, before.get("rows", hashes[:0])]), return_index=True)
+    folds = np.concatenate([folds, before.get("folds", folds[:0])])[first]
+    return {"rows": hashes, "folds": folds.astype(np.int32), "members": members}
+
+
+def _does_too_well(parent: TrainingRun, dataset: Dataset) -> bool:
+    """For a parent that kept no record of its rows: whether it does clearly better on these than on held-out ones."""
+    sample, before = (
+        dataset.take(slice(None, None, len(dataset.x) // 5000 + 1)),
+        parent.card["scores"].get("validation"),
+    )
+    if dataset.fingerprint() == parent.card["data"]["fingerprint"] or not before:
+        return bool(before)
+    now = score(dataset.schema, sample.y, parent.run(sample.x), sample.weights)
+    if dataset.schema.classes:
+        return now["log_loss"] < 0.7 * before["log_loss"]
+    ratios = [
+        (now["targets"][name]["mae"] or np.inf) / (each["mae"] or 1e-300) for name, each in before["targets"].items()
+    ]
+    return bool(np.median(ratios) < 0.85)
+
+
+def _with_new_categories(parent: TrainingRun, dataset: Dataset) -> tuple[FeatureMap, BlockSum]:
+    """An indicator for each new category, with weights of 0. Only a parallel network on all inputs can take more."""
+    scaling, network, added = parent.fitted.scaling, parent.fitted.network, []
+    for i, (old, new) in enumerate(zip(parent.schema.columns, dataset.schema.columns, strict=True)):
+        room = most_indicators(dataset.schema, len(dataset.x))
+        added += [(i, code) for code in range(len(old.categories), min(len(new.categories), room))]
+    if not added or not all(isinstance(b.network, ParallelNetwork) and not b.network.subsets for b in network.blocks):
+        return scaling, network
+    at, (coded, codes) = len(scaling.coded), np.transpose(added)
+    frequency = np.insert(scaling.frequency, at, np.zeros(len(added)))
+    blocks = tuple(_with_inputs(block, scaling.num_numbers + at, len(added)) for block in network.blocks)
+    coded, codes = np.append(scaling.coded, coded), np.append(scaling.codes, codes)
+    return replace(scaling, coded=coded, codes=codes, frequency=frequency), replace(network, blocks=blocks)
+
+
+def _with_inputs(block: Block, at: int, count: int) -> Block:
+    network = block.network
+    assert isinstance(network, ParallelNetwork)
+    lines = block.weights.reshape(network.num_subnetworks, -1)
+    lines = np.insert(lines, np.full(count * network.widths[0], at * network.widths[0]), 0, axis=1)
+    return Block(replace(network, inputs=network.inputs + count), lines.ravel())
+
+
+def _in_precision(network: BlockSum, dtype: str) -> BlockSum:
+    def cast(array: Any) -> Any:
+        return None if array is None else array.astype(dtype)
+
+    blocks = [replace(each, weights=cast(each.weights), projection=cast(each.projection)) for each in network.blocks]
+    return replace(network, blocks=tuple(blocks), offset=cast(network.offset))

@@ -1,0 +1,127 @@
+"""The parts of a model that say how far it can be trusted: its head, its intervals and its measures of novelty."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from zoo.data.dataset import Dataset
+from zoo.evaluation.scores import known_mean
+from zoo.model.fitted import FittedModel
+from zoo.training.calibration import novelty
+from zoo.training.calibration.intervals import Checked, calibrate
+from zoo.training.calibration.probabilities import calibrated_slope
+from zoo.training.calibration.shifts import ShiftedErrors, with_shifts
+from zoo.training.continuing import NEW
+from zoo.training.feature_fitting import UNLIMITED
+from zoo.training.job import Job
+from zoo.training.preparation import Prepared
+from zoo.training.problem import Fit
+from zoo.training.trainer import Trainer
+from zoo.training.trials import HORIZON, Outcome
+from zoo.transforms.heads import ProbabilityLink
+from zoo.transforms.novelty import InputRange, Neighbourhoods, Shifts
+
+_COMMON_CATEGORY = 0.05
+_MOST_KNOWN = 2000
+
+
+def calibrated_model(
+    job: Job, trainer: Trainer, data: Prepared, fit: Fit, checked: np.ndarray, outputs: np.ndarray
+) -> tuple[FittedModel, dict[str, np.ndarray]]:
+    """The model, calibrated on the network's held-out `outputs` for the rows `checked`; and its answers for those."""
+    dataset, rows = data.dataset, data.rows.take(checked)
+    model = FittedModel(dataset.schema, data.scaling, _range(job, data), fit.trained, data.units)
+    model = replace(model, combinations=_combinations(job, trainer, data, fit))
+    if fit.link:
+        slope = fit.link.slope
+        if job.parent and data.problem.start_saw_rows and job.parent.fitted.probabilities:
+            slope = job.parent.fitted.probabilities.slope
+        elif slope is None and len(rows):
+            slope = calibrated_slope(fit.link.link, outputs, rows.y, rows.weights)
+        elif slope is None:
+            trainer.notice("With no validation rows, the probabilities could not be calibrated.")
+        link = ProbabilityLink(fit.link.link, slope or 1.0)
+        return replace(model, probabilities=link), {"probabilities": link(outputs.astype(np.float64))}
+    if not len(checked):
+        return model, {}
+    assert data.units
+    groups = None if dataset.units is None else dataset.units[checked]
+    held_out = Checked(rows.x, dataset.y[checked], outputs, groups)
+    rule, spread, answers = calibrate(trainer, held_out, data.units, job.settings.coverage)
+    if job.parent and data.problem.start_saw_rows and job.parent.fitted.interval:
+        before = job.parent.run(dataset.x[checked[:5000]])
+        widths = [np.mean(each["upper"][:5000] - each["lower"][:5000], axis=0) + 1e-300 for each in (before, answers)]
+        stretch = np.maximum(widths[0] / widths[1], 1)
+        rule = replace(rule, radius=stretch * rule.radius, below=stretch * rule.below)
+    prior = np.nanquantile(np.abs(dataset.y - known_mean(dataset.y)), job.settings.coverage, axis=0)
+    return replace(model, interval=replace(rule, prior=prior + 1e-300), spread=spread), answers
+
+
+def with_shifted_intervals(
+    job: Job, trainer: Trainer, dataset: Dataset, model: FittedModel, groups: Outcome | None, later: Outcome | None
+) -> FittedModel:
+    """The model with intervals for rows of new groups and for later rows, where those were tried."""
+    rule, units, names = model.interval, model.units, [column.name for column in model.schema.columns]
+    if not (rule and units and (groups or later)):
+        return model
+    group, time = (names.index(name) if name in names else -1 for name in (dataset.group_name, dataset.time_name))
+
+    def errors(outcome: Outcome | None, clusters: np.ndarray | None) -> ShiftedErrors | None:
+        if outcome is None:
+            return None
+        prediction, both = units(outcome.outputs.astype(np.float64)), np.hstack([outcome.features, outcome.outputs])
+        spread = model.spread and model.spread(both.astype(outcome.features.dtype), forward=trainer.engine.outputs)
+        own = outcome.trial if clusters is None else clusters[outcome.rows]
+        ahead = outcome.ahead * (time >= 0)
+        return ShiftedErrors(dataset.y[outcome.rows] - prediction, rule.log_size(prediction, spread), own, ahead)
+
+    shifted = errors(groups, dataset.groups), errors(later, None)
+    wider, timescale = with_shifts(trainer, rule, shifted, job.settings.coverage)
+    shifts, limits = Shifts(timescale=timescale), model.range
+    if groups:
+        labels = dataset.x[:, group]
+        known = np.zeros(0) if model.schema.columns[group].categories else np.unique(labels[~np.isnan(labels)])
+        shifts, limits = replace(shifts, group=group, known=known[:_MOST_KNOWN]), _ignoring(limits, group)
+    if later and time >= 0:
+        high = limits.high.copy()
+        high[time] += max(later.ahead.max(), HORIZON * (high[time] - limits.low[time]))  # the trials looked that far
+        shifts, limits = replace(shifts, time=time, end=model.schema.columns[time].high), replace(limits, high=high)
+    return replace(model, interval=wider, shifts=shifts, range=limits)
+
+
+def _range(job: Job, data: Prepared) -> InputRange:
+    schema = data.dataset.schema
+    limits = novelty.input_range(schema, data.dataset.x)
+    if job.parent:
+        limits = novelty.joined_range(job.parent.fitted.range, limits)
+    names = [column.name for column in schema.columns]
+    if data.structure.by_group and data.dataset.group_name in names:
+        return _ignoring(limits, names.index(data.dataset.group_name))
+    return limits
+
+
+def _ignoring(limits: InputRange, column: int) -> InputRange:
+    """With no excess for any value of that column."""
+    own, kept = np.arange(len(limits.low)) == column, limits.holed != column
+    holes = {name: getattr(limits, name)[kept] for name in ("holed", "hole_low", "hole_high", "hole_unit")}
+    low, high = np.where(own, -1e30, limits.low), np.where(own, 1e30, limits.high)
+    return replace(limits, low=low, high=high, unseen=limits.unseen * ~own, blank=limits.blank * ~own, **holes)
+
+
+def _combinations(job: Job, trainer: Trainer, data: Prepared, fit: Fit) -> Neighbourhoods | None:
+    """None for signals; and for a continued model, unless these rows include nearly all that its parent learnt from."""
+    dataset, scaling, random = data.dataset, data.scaling, trainer.random("neighbourhoods")
+    if job.parent and data.inherited:
+        seen = np.count_nonzero(data.inherited.folds != NEW)
+        if not job.parent.folds or seen < 0.8 * len(job.parent.folds["rows"]):
+            return None
+    if dataset.schema.shape:
+        return None
+    names = np.array([column.name for column in dataset.schema.columns], object)[scaling.sources]
+    usable = np.concatenate([np.ones(scaling.num_numbers), scaling.frequency > _COMMON_CATEGORY]) * (
+        names != dataset.group_name
+    )
+    usable[: len(scaling.latest)] *= scaling.latest == UNLIMITED  # a trend in time is never met again
+    groups = np.arange(len(dataset.x)) if dataset.groups is None else dataset.groups
+    halves = (random.permutation(groups.max() + 1) % 2 == 0)[groups]
+    return novelty.neighbourhoods(data.rows.x, usable, fit.trained, halves, random)
