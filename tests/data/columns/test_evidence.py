@@ -42,6 +42,50 @@ def test_a_count_does_not_give_away_a_sorted_target():
     assert left_out(order, classes[order], task="classification") == "an identifier"
 
 
+STEP = np.arange(N) + 1
+CURVES = {
+    "straight": 3.0 * STEP,
+    "falling": 1 / STEP,
+    "rounded and levelling off": np.tanh((STEP - 100) / 20).round(3),
+    "kinked": np.maximum(STEP - 120.0, 0),
+    "rising despite noise": STEP + NOISE / 2,
+    "noisy": STEP / N + NOISE,
+    "peaked": np.sin(STEP / 60) + NOISE / 5,
+    "fast wave": np.sin(STEP / 2),
+    "beside a stronger input": 10 * A + STEP / N,
+}
+
+
+@pytest.mark.parametrize("curve", CURVES)
+def test_a_count_that_the_target_depends_on_stays(curve):
+    assert left_out(STEP, CURVES[curve]) is None
+
+
+def test_a_count_may_run_down_and_a_class_may_hold_a_band_of_it():
+    assert left_out(STEP[::-1], CURVES["peaked"]) is None
+    assert left_out(STEP, np.abs(STEP - 90) < 30, task="classification") is None
+
+
+@pytest.mark.parametrize("y", [A + NOISE, np.exp(9 * A), (5 * A).round(), (N * A).round()])
+def test_the_counter_of_a_file_sorted_by_its_target_is_left_out(y):
+    for order in (np.argsort(y), np.argsort(-y)):
+        frame = pd.DataFrame({"page": STEP, "a": A[order], "other": B, "y": y[order]})
+        for targets in (["y"], ["other", "y"]):
+            assert load_dataset(frame, targets=targets, task="regression").schema.left_out == {"page": "an identifier"}
+
+
+@pytest.mark.parametrize("rows", [12, 30, N])
+def test_a_counter_seldom_stays_by_chance(rows):
+    targets = np.random.default_rng(4).random((40, rows))
+    frames = (pd.DataFrame({"page": STEP[:rows], "a": A[:rows], "y": y}) for y in targets)
+    assert sum("page" in load_dataset(frame, task="regression").schema.left_out for frame in frames) >= 38
+
+
+def test_of_a_counter_and_a_sweep_in_step_with_it_the_sweep_stays():
+    frame = pd.DataFrame({"row": STEP - 1, "temperature": STEP, "a": A, "y": CURVES["peaked"]})
+    assert load_dataset(frame, task="regression").schema.left_out == {"row": "an identifier"}
+
+
 def test_years_and_shuffled_levels_that_predict_stay():
     levels = np.random.default_rng(2).permutation(N)
     assert left_out(np.arange(N) + 1820, np.arange(N) / N + NOISE / 5) is None
