@@ -107,13 +107,13 @@ class Table:
             return self
         return replace(self, columns=[c[start:stop] for c in self.columns], row_numbers=self.row_numbers[start:stop])
 
-    def bad_cell(self, position: int, wrong: np.ndarray, complaint: str) -> ZooError:
-        """An error that names the first of the cells marked in `wrong`."""
-        row = int(wrong.argmax())
-        value = cell_text(self.columns[position][row].as_py())[:60]
-        more = f" (the first of {wrong.sum():,} such cells)" if wrong.sum() > 1 else ""
-        where = f"{self.origin}, row {self.row_numbers[row]}, column {self.names[position]!r}"
-        return ZooError(f"{where}: {value!r}{more} {complaint}")
+    def refuse(self, position: int, wrong: np.ndarray, complaint: str) -> None:
+        """If `wrong` marks any cells, raise an error that names the first."""
+        if wrong.any():
+            value = cell_text(self.columns[position][row := int(wrong.argmax())].as_py())[:60]
+            more = f" (the first of {wrong.sum():,} such cells)" if wrong.sum() > 1 else ""
+            where = f"{self.origin}, row {self.row_numbers[row]}, column {self.names[position]!r}"
+            raise ZooError(f"{where}: {value!r}{more} {complaint}")
 
 
 def concatenate(chunks: Sequence[Table]) -> Table:

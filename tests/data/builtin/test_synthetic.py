@@ -18,8 +18,8 @@ def test_a_built_in_set_is_what_its_summary_says(name):
     assert builtin.summary.startswith(f"{len(dataset.x):,} ")
     assert (dataset.origin, dataset.credit, dataset.notices) == (name, builtin.credit, ())
     assert dataset.schema.shape == {"digits": (8, 8), "waveforms": (64,), "curve": (200,)}.get(name)
-    if builtin.truth and builtin.task == "regression":
-        assert np.std(dataset.y[:, 0] - builtin.truth(dataset.x)) == pytest.approx(builtin.problem.noise, rel=0.15)
+    if (problem := builtin.problem) and builtin.task == "regression":
+        assert np.std(dataset.y[:, 0] - problem.truth(dataset.x)) == pytest.approx(problem.noise, rel=0.15)
 
 
 def test_listing_them_imports_nothing_heavy():

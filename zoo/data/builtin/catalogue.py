@@ -1,14 +1,11 @@
 """The data sets that need no file. Listing them imports nothing heavy."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from zoo.data.schema import Task
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from zoo.data.builtin.synthetic import SyntheticProblem
 
 
@@ -27,11 +24,6 @@ class Builtin:
         from zoo.data.builtin.synthetic import PROBLEMS
 
         return PROBLEMS.get(self.name)
-
-    @property
-    def truth(self) -> "Callable[[np.ndarray], np.ndarray] | None":
-        """The true function of a synthetic data set: inputs [n, d] to E[Y | x], or to P(Y = 1 | x)."""
-        return self.problem.truth if self.problem else None
 
 
 _BUNDLED = ", bundled with scikit-learn"

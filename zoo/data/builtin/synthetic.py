@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -74,56 +73,44 @@ def wave(x: np.ndarray) -> np.ndarray:
     return np.sin(np.pi * x[:, 0]) + 0.5 * x[:, 0]
 
 
-def _wave_packets() -> np.ndarray:
-    """[class, variant, 64]: a slow or a fast burst, at nine places and with either sign, so both classes average 0."""
-    offset = np.arange(64) - np.linspace(16, 48, 9)[:, None]
-    bursts = np.exp(-0.5 * (offset / 7) ** 2) * np.cos(2 * np.pi * offset / np.array([16, 8])[:, None, None])
-    return np.concatenate([bursts, -bursts], axis=1)
-
-
+_OFFSETS = np.arange(64) - np.linspace(16, 48, 9)[:, None]
+_BURSTS = np.exp(-0.5 * (_OFFSETS / 7) ** 2) * np.cos(2 * np.pi * _OFFSETS / np.array([16, 8])[:, None, None])
+_PACKETS = np.concatenate([_BURSTS, -_BURSTS], axis=1)
+"""[class, variant, 64]: a slow or a fast burst, at nine places and with either sign, so both classes average 0."""
 _PACKET_NOISE = 0.3
+_HELIX_AXES = np.cos(np.pi * np.array([3, 17, 58])[:, None] * (np.arange(200) + 0.5) / 200) / 10
+"""[3, 200]: orthonormal cosines, which span the space that the curve winds through."""
 
 
 def _draw_waveforms(random: np.random.Generator, n: int) -> np.ndarray:
-    packets = _wave_packets().reshape(-1, 64)
+    packets = _PACKETS.reshape(-1, 64)
     return packets[random.integers(len(packets), size=n)] + _PACKET_NOISE * random.standard_normal((n, 64))
 
 
 def waveforms(x: np.ndarray) -> np.ndarray:
     """The chance that a noisy burst is a fast one, by Bayes' rule."""
-    slow, fast = (
-        np.logaddexp.reduce((x @ packets.T - 0.5 * (packets**2).sum(axis=1)) / _PACKET_NOISE**2, axis=1)
-        for packets in _wave_packets()
-    )
+    fits = x @ _PACKETS.mT - 0.5 * (_PACKETS**2).sum(axis=2)[:, None]
+    slow, fast = np.logaddexp.reduce(fits / _PACKET_NOISE**2, axis=2)
     return 0.5 + 0.5 * np.tanh((fast - slow) / 2)
-
-
-def _helix_axes() -> np.ndarray:
-    """[3, 200]: orthonormal cosines, which span the space that the curve winds through."""
-    return np.cos(np.pi * np.array([3, 17, 58])[:, None] * (np.arange(200) + 0.5) / 200) / 10
 
 
 def _draw_curve(random: np.random.Generator, n: int) -> np.ndarray:
     along = random.uniform(-1, 1, n)
     helix = np.column_stack([np.cos(np.pi * along), np.sin(np.pi * along), along])
-    return 5 * helix @ _helix_axes() + 0.02 * random.standard_normal((n, 200))
+    return 5 * helix @ _HELIX_AXES + 0.02 * random.standard_normal((n, 200))
 
 
 def curve(x: np.ndarray) -> np.ndarray:
     """The chance of class 1, which alternates with class 0 over four stretches of one turn of a helix."""
-    along = x @ _helix_axes()[2] / 5
+    along = x @ _HELIX_AXES[2] / 5
     return 0.5 - 0.5 * np.tanh(10 * np.sin(2 * np.pi * np.clip(along, -0.9, 0.9)))
-
-
-def _uniform(low: np.ndarray, high: np.ndarray, random: np.random.Generator, n: int) -> np.ndarray:
-    return random.uniform(low, high, (n, len(low)))
 
 
 def _on_box(
     truth: Callable[[np.ndarray], np.ndarray], target: str, rows: int, noise: float, **ranges: tuple[float, float]
 ) -> SyntheticProblem:
     low, high = np.array(list(ranges.values())).T
-    return SyntheticProblem(tuple(ranges), target, partial(_uniform, low, high), truth, rows, noise)
+    return SyntheticProblem(tuple(ranges), target, lambda r, n: r.uniform(low, high, (n, len(low))), truth, rows, noise)
 
 
 def _numbered(prefix: str, count: int) -> tuple[str, ...]:

@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from zoo.data.cells import Cells, as_floats, matches
@@ -18,36 +17,25 @@ _YEAR_LAST = rf"^(?P<first>\d\d?)[-/](?P<second>\d\d?)[-/](?P<year>\d{{4}}|\d\d)
 _DOTTED = rf"^(?:(\d\d?)\. ?(\d\d?)\. ?(\d{{4}})|(\d\d)\.(\d\d)\.(\d\d))({_TIME})$"
 _WORDED = rf"^(?:[A-Z][a-z]+,? )?(?:{_DAY}[- /]?{_MONTH}|{_MONTH} {_DAY}),?[- /]?(?:\d{{4}}|\d\d){_TIME}$"
 _WHOLE_MONTH = rf"^(?:(?:19|20)\d\d-(?:0[1-9]|1[0-2])|{_MONTH}[- ]\d{{4}})$"
+_CLOCK = r"[+-]?\d+:[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?(?:\pZ?[ap]\.?m\.?)?|[+-]?\d+:[0-5]\d[.,]\d+"
 # The apostrophe is the one that our CSV output puts before a minus.
-_CLOCK = (
-    r"(?i)^'?(?:(?P<days>-?\d+) days?(?:,? |$))?(?:(?P<sign>[+-]?)"
-    r"(?:(?P<hours>\d+):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:[.,]\d+)?))?(?:\pZ?(?P<half>[ap])\.?m\.?)?"
-    r"|(?P<lap_minutes>\d+):(?P<lap_seconds>[0-5]\d[.,]\d+)))?$"
-)
-_ISO_DURATION = r"^-?P(\d+D|(\d+D)?T(\d+(\.\d+)?[HMS])+)$"
-_PARTS = {"hours": 3600, "minutes": 60, "seconds": 1, "lap_minutes": 60, "lap_seconds": 1}
+_DURATION = rf"(?i)^'?(?:-?\d+ days?|(?:-?\d+ days?,? )?(?:{_CLOCK}))$|(?-i)^-?P(\d+D|(\d+D)?T(\d+(\.\d+)?[HMS])+)$"
 
 
 def is_duration(texts: Cells) -> np.ndarray:
     """Which trimmed texts are like 8:30, 8:30:15 PM, 1:23.45, 2 days 08:30:00 or PT8H30M."""
-    return matches(texts, f"{_ISO_DURATION}|{_CLOCK}") & matches(texts, r"\d")
+    return matches(texts, _DURATION)
 
 
 def parse_durations(texts: Cells) -> np.ndarray:
     """Seconds, and NaN for each text that is no duration. Two parts are hours and minutes, unless with decimals."""
-    found = pc.extract_regex(pc.replace_substring_regex(texts, r"(\d),(\d)", r"\1.\2"), _CLOCK)
-
-    def part(name: str) -> np.ndarray:
-        digits = pc.struct_field(found, name)
-        return as_floats(pc.if_else(pc.equal(digits, ""), "0", digits))
-
-    seconds = np.sum([part(name) * size for name, size in _PARTS.items()], axis=0)
-    morning, evening = (matches(pc.struct_field(found, "half"), half) for half in ("[aA]", "[pP]"))
-    seconds = np.where(morning | evening, seconds % 43_200 + 43_200 * evening, seconds)
-    seconds = 86_400 * part("days") + np.where(matches(pc.struct_field(found, "sign"), "-"), -seconds, seconds)
-    if (iso := matches(texts, _ISO_DURATION)).any():
-        seconds[iso] = pd.to_timedelta(texts.filter(pa.array(iso)).to_pylist(), errors="coerce").total_seconds()
-    return np.where(is_duration(texts), seconds, np.nan)
+    full = pc.replace_substring_regex(pc.if_else(is_duration(texts), texts, None), r"(?i)^'|\pZ?[ap]\.?m\.?$", "")
+    full = pc.replace_substring_regex(full, r"(\d),(\d)", r"\1.\2")
+    full = pc.replace_substring_regex(full, r"(^|[ +-])(\d+:\d\d)$", r"\1\2:00")
+    full = pc.replace_substring_regex(full, r"(^|[ +-])(\d+:\d\d\.\d+)$", r"\10:\2")
+    seconds = pd.to_timedelta(full.to_pylist(), errors="coerce").to_numpy() / np.timedelta64(1, "s")
+    morning, evening = (matches(texts, rf"(?i){half}\.?m\.?$") for half in "ap")
+    return np.where(morning | evening, seconds % 43_200 + 43_200 * evening, seconds)
 
 
 def is_date(texts: Cells) -> np.ndarray:

@@ -44,7 +44,7 @@ class CellReader:
         self.spans: set[int] = set()
         """The columns whose numbers were clock times or durations."""
         self._last: tuple[Cells, pa.DictionaryArray] | None = None
-        self._votes: dict[Evidence, tuple[int, int]] = {}
+        self._agreed: dict[Evidence, str | None] = {}
 
     def encode(self, table: Table, position: int, column: Column, remedy: str = "") -> np.ndarray:
         """The column as float64 codes."""
@@ -85,8 +85,7 @@ class CellReader:
             values = self._text_numbers(table, position, remedy)
         if self.blank:  # a marker such as -999 is a blank however it is spelled
             values = np.where(np.isin(values, parse_numbers(pa.array(self.blank), ".")), np.nan, values)
-        if self.finite and np.isinf(values).any():
-            raise table.bad_cell(position, np.isinf(values), "is infinity. Put a number there or leave it blank.")
+        table.refuse(position, np.isinf(values) & self.finite, "is infinity. Put a number there or leave it blank.")
         return values
 
     def booleans(self, table: Table, position: int) -> np.ndarray:
@@ -96,8 +95,7 @@ class CellReader:
         known = _ANSWERS if self.finite else _ANSWERS | {"inf": np.inf, "-inf": -np.inf}
         answers = [np.nan if text is None else known.get(canonical(text).lower(), -1) for text in texts.to_pylist()]
         values = np.array(answers, float)[rows]
-        if (values == -1).any():
-            raise table.bad_cell(position, values == -1, "is neither true nor false. Correct it or leave it blank.")
+        table.refuse(position, values == -1, "is neither true nor false. Correct it or leave it blank.")
         return values
 
     def dates(self, table: Table, position: int, remedy: str = "") -> np.ndarray:
@@ -107,34 +105,28 @@ class CellReader:
         if is_numeric(cells) and table.typed:
             return self.numbers(table, position)
         texts, rows = self.distinct(cells)
-        order = self.options.date_order or self.date_orders.get(position)
-        day_first, month_first, either = (0, 0, np.zeros(0)) if order else order_evidence(texts)
-        if day_first or month_first:
-            order = "dmy" if day_first >= month_first else "mdy"
-        elif either.any():
-            order = self._elsewhere(table, order_evidence, "dmy", "mdy") or self.habits.date_order
-            if not order:
-                complaint = "could have the day or the month first. Use --date-order dmy or --date-order mdy."
-                raise table.bad_cell(position, either[rows], complaint)
+        if not (order := self.options.date_order or self.date_orders.get(position)):
+            day_first, month_first, either = order_evidence(texts)
+            if day_first or month_first:
+                order = "dmy" if day_first >= month_first else "mdy"
+            elif either.any():
+                order = self._elsewhere(table, order_evidence, "dmy", "mdy") or self.habits.date_order
+            complaint = "could have the day or the month first. Use --date-order dmy or --date-order mdy."
+            table.refuse(position, either[rows] & (not order), complaint)
         if order:
             self.date_orders[position] = order
         values = parse_dates(texts, order or "dmy")
         how = f" in the order {order} (see --date-order)" if order else ""
-        if (unread := _unread(texts, values)).any():
-            raise table.bad_cell(position, unread[rows], f"is not a date{how}. Write it as 2024-12-31{remedy}.")
+        table.refuse(position, _unread(texts, values)[rows], f"is not a date{how}. Write it as 2024-12-31{remedy}.")
         return values[rows]
 
     def categories(self, table: Table, position: int, known: Sequence[str]) -> np.ndarray:
         """Indices into `known`. Another spelling of a category counts if it can mean only that one."""
-        exact = {name: float(code) for code, name in enumerate(known)}
-
-        def code(text: str) -> float:
-            if (name := canonical(text)) in exact:
-                return exact[name]
-            return np.nan if name in BLANK_TEXTS else _loose_codes(tuple(known)).get(_loose(name), UNSEEN)
-
+        exact = dict.fromkeys(BLANK_TEXTS, np.nan) | {name: code for code, name in enumerate(known) if name}
         texts, rows = self.distinct(table.columns[position], [""])
-        return np.array([np.nan if text is None else code(text) for text in texts.to_pylist()], float)[rows]
+        names = (canonical(text or "") for text in texts.to_pylist())
+        codes = [exact[n] if n in exact else _loose_codes(tuple(known)).get(_loose(n), UNSEEN) for n in names]
+        return np.array(codes, float)[rows]
 
     def _text_numbers(self, table: Table, position: int, remedy: str) -> np.ndarray:
         cells, decimal = table.columns[position], self.options.decimal or self.decimals.get(position)
@@ -151,17 +143,16 @@ class CellReader:
         values = parse_numbers(texts, decimal)
         how = " with a decimal comma (see --decimal)" if decimal == "," else ""
         complaint = f"is not a number{how}. Correct it, or give that text to --blank if it means a blank{remedy}."
-        if (unread := _unread(texts, values)).any():
-            raise table.bad_cell(position, unread, complaint)
+        table.refuse(position, _unread(texts, values), complaint)
         return values
 
     def _durations(self, table: Table, position: int, remedy: str) -> np.ndarray:
         texts, rows = self.distinct(table.columns[position])
         values = parse_durations(texts)
-        if (unread := _unread(texts, values)).any():
-            raise table.bad_cell(position, unread[rows], f"is not a time or a duration. Write it as 08:30:00{remedy}.")
-        if (short := matches(texts, r"^(2[5-9]|[3-5]\d):\d\d$")).any() and matches(texts, ":.*:").any():
-            raise table.bad_cell(position, short[rows], "could be hours or minutes. Write it in three parts, h:mm:ss.")
+        unread = _unread(texts, values)
+        table.refuse(position, unread[rows], f"is not a time or a duration. Write it as 08:30:00{remedy}.")
+        short = matches(texts, r"^(2[5-9]|[3-5]\d):\d\d$") & matches(texts, ":.*:").any()
+        table.refuse(position, short[rows], "could be hours or minutes. Write it in three parts, h:mm:ss.")
         self.spans.add(position)
         return values[rows]
 
@@ -178,19 +169,18 @@ class CellReader:
         decimal = table.decimal or self._elsewhere(table, decimal_evidence, ".", ",") or habit
         if not decimal and (table.delimiter == ";" or (matches(texts, ",") & either).any()):
             complaint = "could have decimals or thousands. Use --decimal . or --decimal , to name the decimal mark."
-            raise table.bad_cell(position, either, complaint)
+            table.refuse(position, either, complaint)
         return self.decimals.setdefault(position, decimal or ".")
 
-    def _elsewhere(self, table: Table, evidence: Evidence, first: str, second: str) -> str | None:
+    def _elsewhere(self, table: Table, evidence: Evidence, *choices: str) -> str | None:
         """The convention of the table's other columns, if they agree on one."""
-        if evidence not in self._votes:
-            sample = [self.texts(cells[:_SAMPLE]) for cells in table.columns if is_text(cells)]
-            counts = [evidence(texts)[:2] for texts in sample]
+        if evidence not in self._agreed:
+            sample = (self.texts(cells[:_SAMPLE]).drop_null() for cells in table.columns if is_text(cells))
             # A stray 1,5 in a column of remarks says little.
-            telling = [c for c, texts in zip(counts, sample, strict=True) if 10 * sum(c) >= len(texts.drop_null())]
-            self._votes[evidence] = sum(c[0] for c in telling), sum(c[1] for c in telling)
-        for_first, for_second = self._votes[evidence]
-        return None if bool(for_first) == bool(for_second) else first if for_first else second
+            votes = [counts for texts in sample if 10 * sum(counts := evidence(texts)[:2]) >= len(texts)]
+            shown = {choice for counts in votes for choice, count in zip(choices, counts, strict=True) if count}
+            self._agreed[evidence] = shown.pop() if len(shown) == 1 else None
+        return self._agreed[evidence]
 
 
 def canonical(text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,7 +14,7 @@ from zoo.data.columns.kinds import infer_kind
 from zoo.data.columns.numbers import is_number
 from zoo.data.columns.reader import NUMBER_BLANKS, CellReader, canonical
 from zoo.data.limits import MAX_CLASSES
-from zoo.data.schema import BLANK_TEXTS, UNSEEN, Label, Task
+from zoo.data.schema import BLANK_TEXTS, Label, Task
 from zoo.data.table import Table
 from zoo.errors import ZooError
 
@@ -75,39 +76,33 @@ def _read_values(reader: CellReader, table: Table, position: int) -> np.ndarray:
     """A regression target, with NaN for a blank."""
     if (kind := infer_kind(reader, table, position, codes=False)) == "boolean":
         return reader.booleans(table, position)
-    if kind != "number" and len((texts := reader.texts(table.columns[position])).drop_null()):
+    if kind != "number":
+        texts = reader.texts(table.columns[position])
         complaint = "is not a number. Name a numeric column with --target, or train a classifier."
-        raise table.bad_cell(position, ~is_number(texts) & ~is_empty(texts), complaint)
+        table.refuse(position, ~is_number(texts) & ~is_empty(texts), complaint)
     return reader.numbers(table, position)
 
 
 def _read_classes(reader: CellReader, table: Table, position: int, literal: bool) -> tuple[Any, np.ndarray]:
     """The sorted classes, in the user's own type, and each row's index into them."""
     cells, name = table.columns[position], table.names[position]
-    own_text = is_text(cells) and (table.typed or literal)
+    # `None` is a class beside 1, 2 and 3.
+    own_text = is_text(cells) and (table.typed or literal or reader.distinct(cells)[0].null_count)
     kind = "category" if own_text else infer_kind(reader, table, position)
-    if kind != "category" and is_text(cells) and reader.distinct(cells)[0].null_count:
-        kind = "category"  # `None` is a class beside 1, 2 and 3
     if kind == "number":
         exact = pa.types.is_integer(cells.type)
-        values = cells.to_numpy(zero_copy_only=False) if exact else reader.numbers(table, position, _AS_TEXT)
-        found, indices = np.unique(values, return_inverse=True)
-        classes: list[Any] = found.tolist() if (found % 1).any() else [int(value) for value in found]
-        if not exact and is_text(cells) and np.abs(found).max() >= 2**53:  # too long for a float to tell apart
+        found = np.unique(cells if exact else reader.numbers(table, position, _AS_TEXT))
+        if is_text(cells) and np.abs(found).max() >= 2**53:  # too long for a float to tell apart
             return _read_classes(reader, table, position, literal=True)
+        classes: list[Any] = found.tolist() if (found % 1).any() else [int(value) for value in found]
     elif kind == "boolean":
-        found, indices = np.unique(reader.booleans(table, position), return_inverse=True)
-        classes = found.astype(bool).tolist()
+        classes = np.unique(reader.booleans(table, position)).astype(bool).tolist()
     else:
         texts, rows = reader.distinct(cells, [""])
-        if not literal and (errors := matches(texts, "^#[A-Z/0]+[!?]$")).any():
-            raise table.bad_cell(position, errors[rows], f"is a spreadsheet error. Correct it{_AS_TEXT}.")
-        if position >= table.num_inputs and is_text(cells):  # predictions must equal the labels as they were given
-            classes = sorted(pc.unique(cells).to_pylist())
-            indices = pc.index_in(cells, pa.array(classes, cells.type)).to_numpy()
-        else:
-            classes = sorted(reader.count_categories(cells, [""]))
-            indices = reader.categories(table, position, classes)
+        errors = matches(texts, "^#[A-Z/0]+[!?]$") & (not literal)
+        table.refuse(position, errors[rows], f"is a spreadsheet error. Correct it{_AS_TEXT}.")
+        as_given = position >= table.num_inputs and is_text(cells)  # predictions must then equal the labels
+        classes = sorted(pc.unique(cells).to_pylist() if as_given else reader.count_categories(cells, [""]))
     if len(classes) < 2:
         raise ZooError(f"The target {name!r} has only one class, {classes[0]!r}. A classifier needs two or more.")
     if len(classes) > MAX_CLASSES or len(classes) > max(20, 0.6 * len(table)):
@@ -116,29 +111,24 @@ def _read_classes(reader: CellReader, table: Table, position: int, literal: bool
             f"The target {name!r} has {len(classes):,} different values in {len(table):,} rows, too many to be "
             f"classes{limit}. If it is continuous, train a regression; otherwise name another column with --target."
         )
-    return tuple(classes), indices.astype(np.int64)
+    return tuple(classes), match_targets(reader, table, [position], classes)
 
 
 def match_targets(reader: CellReader, table: Table, at: list[int], classes: Sequence[Label]) -> np.ndarray:
     """`y` for known classes, or for none."""
     if not classes:
         return stack([_read_values(reader, table, position) for position in at])
-    position = at[0]
-    if isinstance(classes[0], str):
-        names = [str(label) for label in classes]
-        tidied = [canonical(name.strip()) for name in names]
-        if len(set(tidied)) < len(names):
-            indices = pc.index_in(as_text(table.columns[position]), pa.array(names)).fill_null(-1).to_numpy()
-        else:
-            indices = reader.categories(table, position, tidied)
+    position, cells = at[0], table.columns[at[0]]
+    if not isinstance(classes[0], str):
+        exact = pa.types.is_integer(cells.type) and type(classes[0]) is int  # a float would merge long codes
+        read = reader.booleans if isinstance(classes[0], bool) else reader.numbers
+        values = cells.to_numpy(zero_copy_only=False) if exact else read(table, position)
+        indices = pd.Index(classes, None if exact else float).get_indexer(values)
+    elif len(set(tidied := [canonical(str(label).strip()) for label in classes])) < len(classes):
+        indices = pc.index_in(as_text(cells), pa.array(classes)).fill_null(-1).to_numpy()
     else:
-        values = (reader.booleans if isinstance(classes[0], bool) else reader.numbers)(table, position)
-        known = np.array(classes, float)
-        nearest = np.searchsorted(known, values).clip(max=len(known) - 1)
-        indices = np.where(known[nearest] == values, nearest, UNSEEN)
-    if not (indices >= 0).all():
-        listed = ", ".join(map(str, classes[:20]))
-        raise table.bad_cell(position, ~(indices >= 0), f"is not one of the model's classes: {listed}.")
+        indices = reader.categories(table, position, tidied)
+    table.refuse(position, ~(indices >= 0), f"is not one of the model's classes: {', '.join(map(str, classes[:20]))}.")
     return indices.astype(np.int64)
 
 
@@ -147,8 +137,7 @@ def weighted_rows(reader: CellReader, table: Table, weight: str | None) -> tuple
     if (position := table.locate_weights(weight)) is None:
         return table, None
     weights = reader.numbers(table, position)
-    if not (weights >= 0).all():
-        raise table.bad_cell(position, ~(weights >= 0), "is no row weight. Give every row a number of 0 or more.")
+    table.refuse(position, ~(weights >= 0), "is no row weight. Give every row a number of 0 or more.")
     if not weights.any():
         raise ZooError(f"All the weights in {table.names[position]!r} are zero. At least one must be positive.")
     if count := int((weights == 0).sum()):

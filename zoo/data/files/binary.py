@@ -9,7 +9,6 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from zoo.data.files.in_memory import from_memory
@@ -27,18 +26,16 @@ def read_parquet(path: Path, origin: str) -> Iterator[Table]:
 
     # In Arrow's usual nanoseconds, an old file's date beyond 2262 would wrap.
     open_part = partial(parquet.ParquetFile, pre_buffer=False, buffer_size=1 << 20, coerce_int96_timestamp_unit="us")
-    parts, schemas, rows, done = _parts(path, origin) if path.is_dir() else [path], [], 0, 0
-    for part in parts:
-        with open_part(part) as file:
-            schemas.append(file.schema_arrow)
-            rows += file.metadata.num_rows
-        if set(schemas[-1].names) != set(schemas[0].names):
-            raise ZooError(f"{part} has other columns than {parts[0]}. The parts of one table must have the same.")
+    parts, done = _parts(path, origin) if path.is_dir() else [path], 0
+    schemas = [open_part(part).schema_arrow for part in parts]
+    if odd := [part for part, each in zip(parts, schemas, strict=True) if set(each.names) != set(schemas[0].names)]:
+        raise ZooError(f"{odd[0]} has other columns than {parts[0]}. The parts of one table must have the same.")
     schema = pa.unify_schemas(schemas, promote_options="permissive") if len(parts) > 1 else schemas[0]
+    step = max(1000, 2**20 // max(1, len(schema)))
     for part in parts:
         keys = re.findall(r"([^/=]+)=([^/]*)/", part.relative_to(path).as_posix())
         with open_part(part) as file:
-            for batch in file.iter_batches(max(1000, 2**20 // max(1, len(schema)))) if rows else [schema.empty_table()]:
+            for batch in file.iter_batches(step) if file.metadata.num_rows else [schema.empty_table()]:
                 frame = pa.table(batch.select(schema.names).cast(schema) if len(parts) > 1 else batch)
                 for name, value in reversed([key for key in keys if key[0] not in schema.names]):
                     text = unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")
@@ -70,10 +67,8 @@ def read_numpy(path: Path, origin: str) -> Table:
     except (ValueError, zlib.error) as error:
         raise ZooError(f"Cannot read {origin}: it is damaged, or holds Python objects (never loaded).") from error
     shapes = {array.shape for array in arrays.values()}
-    if not split and len(arrays) == 1 and len(min(shapes)) > 1:
-        return from_memory(next(iter(arrays.values())), origin)
-    if not split and len(shapes) == 1 and len(min(shapes)) == 1:
-        return from_memory(pd.DataFrame(arrays), origin)
+    if not split and len(shapes) == 1 and ((axes := len(min(shapes))) == 1 or (axes and len(arrays) == 1)):
+        return from_memory(arrays if axes == 1 else next(iter(arrays.values())), origin)
     ending = f"_{split}" if split else ""
     raise ZooError(f"{origin} needs arrays named x{ending} and y{ending}; it has {', '.join(arrays) or 'none'}.")
 

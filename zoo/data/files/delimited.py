@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,7 @@ _BLOCK = 1 << 22
 """Bytes in a block, unless its rows are so long that it would hold only a few."""
 _BLANKS = pa.array(BLANK_TEXTS)
 
-Parsed = tuple[bytes, Table | None]
+Parsed = tuple[bytes, Future[Table | None]]
 Row = tuple[int, list[str]]
 
 
@@ -78,21 +78,21 @@ class _Parser:
 
     def ahead(self, blocks: Iterator[bytes], skip: int) -> Iterator[Parsed]:
         """The blocks after `skip` bytes, each with its table if it is regular. A few are under way on other cores."""
-        pending, workers = deque[tuple[bytes, Future]](), min(4, pa.cpu_count())
+        pending, workers = deque[Parsed](), min(4, pa.cpu_count())
         with ThreadPoolExecutor(workers) as pool:
-            for block in chain(blocks, [b""]):
+            for block in blocks:
                 if body := block[skip:]:
                     pending.append((body, pool.submit(self._regular, body)))
                 skip = max(0, skip - len(block))
-                while len(pending) > (workers if block else 0):
-                    body, table = pending.popleft()
-                    yield body, table.result()
+                if len(pending) > workers:
+                    yield pending.popleft()
+            yield from pending
 
     def chunks(self, blocks: Iterator[Parsed]) -> Iterator[Table]:
         """At least one chunk. Short rows at the end are footnotes."""
         done, notes = self.layout.start, list[Row]()
-        for block, table in blocks:
-            if table is None or notes:
+        for block, regular in blocks:
+            if (table := regular.result()) is None or notes:
                 rows = self._split(block, blocks, done)
                 yield self._irregular(rows, notes)
                 done += len(rows)

@@ -9,6 +9,8 @@ from operator import getitem
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
+import tensorflow_datasets as tfds
 
 from zoo.data.files.in_memory import from_memory
 from zoo.data.options import Request
@@ -21,17 +23,15 @@ Path = tuple[str, ...]
 
 def read_tfds(origin: str, request: Request) -> Table:
     """Scalars and short vectors are columns. A lone feature with a shape is a signal or an image."""
-    import tensorflow_datasets as tfds
-
     name, split = re.fullmatch(r"tfds:(.*?)(?::([A-Za-z][^:\[]*(?:\[.*\])?))?", origin, re.DOTALL).groups()  # type: ignore[union-attr]
-    builder = _builder(tfds, name, request.options.download)
+    builder = _builder(name, request.options.download)
     splits = builder.info.splits
     split = split or ("train" if "train" in splits else next(iter(splits)))
     try:
         count = splits[split].num_examples
     except (KeyError, ValueError, AssertionError):
         raise ZooError(f"tfds:{name} has no split {split!r}. Choose from: {', '.join(splits)}.") from None
-    features = dict(_leaves(builder.info.features, tfds))
+    features = dict(_leaves(builder.info.features))
     inputs, targets, weights = _roles(features, builder.info.supervised_keys)
     shaped = [path for path in inputs if features[path].shape]
     if targets and all(len(features[path].shape) == 1 for path in shaped) and len(inputs) > 1:
@@ -64,19 +64,14 @@ def _roles(features: dict[Path, Any], keys: Any) -> tuple[list[Path], list[Path]
     """The inputs, targets and weights. Each of the two or three `keys` is a name, or a nest of names."""
     if not keys:
         return list(features), [], []
-    inputs, targets, weights = ([path for path in features if path[0] in _names(key)] for key in (*keys, ())[:3])
+    inputs, targets, weights = ([p for p in features if p[0] in tf.nest.flatten(key)] for key in (*keys, ())[:3])
     # One scalar does not predict a whole group of features: such a set gives its keys the wrong way round.
     if len(inputs) == 1 and not features[inputs[0]].shape and isinstance(keys[1], str) and len(targets) > 1:
         inputs, targets = targets, inputs
     return [path for path in inputs if path not in targets], targets, weights
 
 
-def _names(key: Any) -> list[str]:
-    parts = key.values() if isinstance(key, Mapping) else key
-    return [key] if isinstance(key, str) else [name for part in parts for name in _names(part)]
-
-
-def _builder(tfds: Any, name: str, download: bool) -> Any:
+def _builder(name: str, download: bool) -> Any:
     # A name with a namespace would be looked up online.
     if not re.fullmatch(r"\w+(/[\w.=+-]+)?(:[\d.*]+)?", name):
         raise ZooError(f"tfds:{name} is not of the form tfds:NAME[/CONFIG][:VERSION][:SPLIT].")
@@ -96,10 +91,10 @@ def _builder(tfds: Any, name: str, download: bool) -> Any:
         raise ZooError(f"Cannot load tfds:{name}: {str(error)[:300]}") from error
 
 
-def _leaves(feature: Any, tfds: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+def _leaves(feature: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     if isinstance(feature, tfds.features.FeaturesDict):
         for key in sorted(feature.keys()):
-            yield from _leaves(feature[key], tfds, (*path, key))
+            yield from _leaves(feature[key], (*path, key))
     elif not isinstance(feature.shape, Mapping):
         yield path, feature
 
