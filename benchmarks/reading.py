@@ -22,18 +22,26 @@ from zoo.data.cells import as_text
 from zoo.data.dataset import load_dataset
 from zoo.data.files.writers import write_csv
 
-CASES = {"numbers": {}, "mixed": {}, "decimal-comma": {"sep": ";", "decimal": ","}}
+CASES = {
+    "numbers": {},
+    "mixed": {},
+    "timestamps": {"parse_dates": ["x0"]},
+    "decimal-comma": {"sep": ";", "decimal": ","},
+}
 """What pandas must be told about each file. The zoo is told nothing."""
 
 
 def write_case(case: str, rows: int, path: Path) -> None:
-    """20 columns: all 6-decimal numbers or, if mixed, with 3 of categories, 3 of counts and 3 with 5% blanks."""
+    """20 columns of 6-decimal numbers. If mixed, 3 are categories, 3 counts, 3 have 5% blanks and one is a date."""
     random = np.random.default_rng(0)
     columns = [pa.array(random.standard_normal(rows).round(6)) for _ in range(20)]
     if case == "mixed":
         columns[0:3] = [pa.array(random.choice(["north", "south", "east", "west"], rows)) for _ in range(3)]
         columns[3:6] = [pa.array(random.integers(0, 1000, rows)) for _ in range(3)]
         columns[6:9] = [pc.if_else(random.random(rows) < 0.05, None, values) for values in columns[6:9]]
+        columns[9] = pa.array(random.integers(18_000, 20_000, rows).astype("datetime64[D]"))
+    if case == "timestamps":
+        columns[0] = pa.array(random.integers(16 * 10**8, 17 * 10**8, rows).astype("datetime64[s]")).cast(pa.string())
     table = pa.table([as_text(values) for values in columns], [f"x{index}" for index in range(20)])
     marks = bytes.maketrans(b",.", b";,") if case == "decimal-comma" else None
     with path.open("wb") as file:

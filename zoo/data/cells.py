@@ -1,7 +1,8 @@
 """One column's cells as an Arrow array: made from Python values, asked for their type, and written as text."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,16 +44,25 @@ def matches(texts: Cells, pattern: str) -> np.ndarray:
 
 
 def as_floats(cells: Cells) -> np.ndarray:
-    """Numbers, or texts that are plain numbers, with NaN for a null."""
+    """Numbers, texts that are plain numbers, or dates as Unix seconds, with NaN for a null."""
+    if is_moment(cells):
+        return (cells.to_numpy(zero_copy_only=False).astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
     return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
 def stack(columns: Sequence[Cells]) -> np.ndarray:
     """Arrow or NumPy columns of floats side by side in C order, copied in blocks of rows that stay in cache."""
-    matrix, start = np.empty((len(columns[0]), len(columns))), 0
-    for block in pa.table(columns, [""] * len(columns)).to_batches(max(256, 2**17 // len(columns))):
-        matrix[start : (start := start + len(block))] = block.to_tensor(null_to_nan=True).to_numpy()
+    matrix = np.empty((len(columns[0]), len(columns)))
+    blocks = pa.table(columns, [""] * len(columns)).to_batches(max(256, 2**17 // len(columns)))
+    parts = np.split(matrix, np.cumsum([len(block) for block in blocks], dtype=int))
+    in_parallel(lambda rows, part: np.copyto(part, rows.to_tensor(True, row_major=False).to_numpy()), blocks, parts)
     return matrix
+
+
+def in_parallel(function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
+    """`map`, on all cores if there are several calls to make."""
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list((pool.map if len(arguments[0]) > 1 else map)(function, *arguments))
 
 
 def as_text(cells: Cells) -> Cells:

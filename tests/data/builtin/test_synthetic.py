@@ -18,7 +18,7 @@ def test_a_built_in_set_is_what_its_summary_says(name):
     assert builtin.summary.startswith(f"{len(dataset.x):,} ")
     assert (dataset.origin, dataset.credit, dataset.notices) == (name, builtin.credit, ())
     assert dataset.schema.shape == {"digits": (8, 8), "waveforms": (64,), "curve": (200,)}.get(name)
-    if (problem := builtin.problem) and builtin.task == "regression":
+    if (problem := synthetic.PROBLEMS.get(name)) and builtin.task == "regression":
         assert np.std(dataset.y[:, 0] - problem.truth(dataset.x)) == pytest.approx(problem.noise, rel=0.15)
 
 

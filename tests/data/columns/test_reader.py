@@ -114,3 +114,13 @@ def test_a_number_that_marks_a_blank(load):
 def test_a_wrong_option_is_named(option):
     with pytest.raises(ZooError, match="--" + next(iter(option)).replace("_", "-")):
         ReadOptions(**option)
+
+
+def test_a_no_break_space_makes_no_category_of_its_own(load):
+    dataset = load("city,y\nSan\u00a0Jose,1\nSan Jose,2\nBern,3\nSan Jose,4\n")
+    assert (dataset.schema.columns[0].categories, dataset.x[:, 0].tolist()) == (("San Jose", "Bern"), [0, 0, 1, 0])
+
+
+def test_true_and_false_may_be_mixed_with_1_and_0(load):
+    dataset = load("ok,y\nTrue,1\n0,2\nfalse,3\n1,4\n")
+    assert (dataset.schema.columns[0].kind, dataset.x[:, 0].tolist()) == ("boolean", [1, 0, 0, 1])

@@ -28,6 +28,22 @@ def test_partitions_are_columns_and_not_the_target(tmp_path):
     assert load_dataset(tmp_path / "t", task="regression").schema == load_dataset(frame, task="regression").schema
 
 
+def test_parts_may_be_empty_or_have_a_stored_index(tmp_path):
+    frame = pd.DataFrame({"kind": list("abab"), "y": [1, 2, 3, 4]})
+    for number, part in enumerate([pd.DataFrame({"kind": [], "y": []}), frame[:3].set_axis([5, 9, 2]), frame[3:]]):
+        part.to_parquet(tmp_path / f"{number}.parquet")
+    assert len({load_dataset(source, task="regression").fingerprint() for source in (tmp_path, frame)}) == 1
+
+
+@pytest.mark.parametrize("other", ["", "month=1"])
+def test_partitions_by_other_keys_are_not_one_table(tmp_path, other):
+    for folder in (tmp_path / "year=2024", tmp_path / other):
+        folder.mkdir(exist_ok=True)
+        pd.DataFrame({"a": [1, 2], "y": [1, 2]}).to_parquet(folder / "part.parquet")
+    with pytest.raises(ZooError, match="has other columns"):
+        load_dataset(tmp_path, task="regression")
+
+
 def test_a_folder_without_parts_is_named(tmp_path):
     with pytest.raises(ZooError, match=r"no \.parquet files"):
         load_dataset(tmp_path, task="regression")

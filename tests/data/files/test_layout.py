@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from zoo.data.options import ReadOptions
 from zoo.data.predictions import read_inputs
 from zoo.data.schema import Column, Schema
+from zoo.errors import ZooError
 
 COLUMNS = {"city": Column("city", "category", categories=("Bern", "New York City")), "a": Column("a"), "b": Column("b")}
 
@@ -48,6 +49,11 @@ def test_a_file_gives_the_rows_of_the_frame_that_it_was_saved_from(tmp_path_fact
 )
 def test_which_rows_are_predicted(write, text, values):
     np.testing.assert_array_equal(read_inputs(write(text), schema("a"))[0][:, 0], values)
+
+
+def test_a_second_copy_of_the_header_hides_no_rows(write):
+    with pytest.raises(ZooError, match="row 3, column 'a'"):
+        read_inputs(write("city,a\nBern,1\ncity,a\nBern,2\n"), schema("city", "a"))
 
 
 def test_a_short_last_row_is_padded_on_request(write):

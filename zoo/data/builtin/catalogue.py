@@ -1,29 +1,18 @@
 """The data sets that need no file. Listing them imports nothing heavy."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from zoo.data.schema import Task
-
-if TYPE_CHECKING:
-    from zoo.data.builtin.synthetic import SyntheticProblem
 
 
 @dataclass(frozen=True)
 class Builtin:
-    """A real data set comes from the scikit-learn function `load_NAME`, and a synthetic one from its `problem`."""
+    """A real data set comes from the scikit-learn function `load_NAME`, and a synthetic one from `PROBLEMS`."""
 
     name: str
     task: Task
     summary: str
     credit: str = "Synthetic"
-
-    @property
-    def problem(self) -> "SyntheticProblem | None":
-        """The generator of a synthetic data set."""
-        from zoo.data.builtin.synthetic import PROBLEMS
-
-        return PROBLEMS.get(self.name)
 
 
 _BUNDLED = ", bundled with scikit-learn"

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from zoo.data.cells import Cells, as_floats, matches
@@ -66,11 +67,6 @@ def parse_dates(texts: Cells, order: str) -> np.ndarray:
     return seconds
 
 
-def unix_seconds(moments: np.ndarray) -> np.ndarray:
-    return (moments.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
-
-
 def _seconds(texts: pd.Series, form: str) -> np.ndarray:
     with warnings.catch_warnings(action="ignore"):
-        moments = pd.to_datetime(texts, format=form, utc=True, errors="coerce")
-    return unix_seconds(moments.dt.tz_localize(None).to_numpy())
+        return as_floats(pa.array(pd.to_datetime(texts, format=form, utc=True, errors="coerce")))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from zoo.data.cells import Cells, stack
+from zoo.data.cells import Cells, in_parallel, stack
 from zoo.data.columns.evidence import IDENTIFIER, find_identifiers, text_to_leave_out
 from zoo.data.columns.kinds import infer_kind
 from zoo.data.columns.reader import CellReader
@@ -34,9 +34,9 @@ def choose_inputs(reader: CellReader, table: Table, positions: Sequence[int], y:
     kept = forced | table.categorical | {table.locate(name, "--keep") for name in reader.options.keep}
     read = [_read(reader, table, at, at in forced, at in kept) for at in positions]
     x = stack([values for _, values, _ in read]) if read else np.empty((len(table), 0))
-    ranges = zip(_reduce(np.fmin, x), _reduce(np.fmax, x), _reduce(np.add, np.isnan(x)), strict=True)
+    ranges = zip(*in_parallel(_reduce, [np.add, np.fmin, np.fmax], [np.isnan(x), x, x]), strict=True)
     columns = []
-    for at, (column, _, _), (low, high, blanks) in zip(positions, read, ranges, strict=True):
+    for at, (column, _, _), (blanks, low, high) in zip(positions, read, ranges, strict=True):
         if np.inf in (-low, high):
             reader.numbers(table, at)  # names the cell
         if column.categories or blanks == len(x):

@@ -35,6 +35,9 @@ def infer_kind(reader: CellReader, table: Table, position: int, codes: bool = Tr
     if not len(distinct):  # `None` or `-` against an empty cell may be a difference that is meant
         return "category"
     errors = matches(distinct, SPREADSHEET_ERROR)
+    truths = flags(pc.is_in(pc.utf8_lower(distinct), pa.array(TRUTH, distinct.type)))
+    if truths.any() and (truths | errors | matches(distinct, "^[01]$")).all():
+        return "boolean"
     numbers = is_number(distinct)
     # Among words, 007 is a code too.
     is_coded = codes and _are_codes(distinct.filter(numbers)) and not (numbers | errors).all()
@@ -42,8 +45,6 @@ def infer_kind(reader: CellReader, table: Table, position: int, codes: bool = Tr
         return "number"
     if _prevails(is_date(distinct), errors, counts):
         return "date"
-    if (errors | flags(pc.is_in(pc.utf8_lower(distinct), pa.array(TRUTH, distinct.type)))).all() and not errors.all():
-        return "boolean"
     units = distinct.filter(pc.match_substring_regex(distinct, _WITH_UNIT)) if len(distinct) > 20 else distinct[:0]
     has_unit = len(units) > max(20, 0.9 * len(distinct))
     return "number" if has_unit and len(pc.unique(pc.utf8_ltrim(units, "+-0123456789., "))) <= 2 else "category"

@@ -19,7 +19,7 @@ def _pattern(decimal: str) -> str:
 
 
 def parse_plain(texts: Cells, written_as: pa.DataType = _FLOAT) -> np.ndarray | None:
-    """The values if every cell is null or a number as a program writes it. This is the fast and usual case."""
+    """The values if every cell is null, or a number or date as a program writes it. This is the fast and usual case."""
     try:
         if len(texts) > 1000:  # a failing cast is slow, so look at a few cells first
             texts[:50].cast(written_as)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from zoo.data.cells import Cells, as_floats, as_text, flags, is_moment, is_numeric, is_text, matches
-from zoo.data.columns.dates import is_duration, order_evidence, parse_dates, parse_durations, unix_seconds
+from zoo.data.columns.dates import is_duration, order_evidence, parse_dates, parse_durations
 from zoo.data.columns.numbers import decimal_evidence, parse_numbers, parse_plain
 from zoo.data.options import ReadOptions
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Column, Habits
@@ -43,7 +43,7 @@ class CellReader:
         self.date_orders: dict[int, str] = {}
         self.spans: set[int] = set()
         """The columns whose numbers were clock times or durations."""
-        self._last: tuple[Cells, pa.DictionaryArray] | None = None
+        self._last: tuple[Cells, Cells, np.ndarray] | None = None
         self._agreed: dict[Evidence, str | None] = {}
 
     def encode(self, table: Table, position: int, column: Column, remedy: str = "") -> np.ndarray:
@@ -63,15 +63,17 @@ class CellReader:
         """The `texts` of the distinct cells, and each row's index into them. Work on these is done once a value."""
         if self._last is None or self._last[0] is not cells:  # several steps in a row ask about one column
             encoded = pc.dictionary_encode(as_text(cells), null_encoding="encode")
-            self._last = cells, encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
-        return self.texts(self._last[1].dictionary, blanks), self._last[1].indices.to_numpy()
+            encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
+            self._last = cells, encoded.dictionary, encoded.indices.to_numpy().astype(np.intp)
+        return self.texts(self._last[1], blanks), self._last[2]
 
     def count_categories(self, cells: Cells, blanks: Sequence[str]) -> Counter[str]:
         texts, rows = self.distinct(cells, blanks)
-        counts: Counter[str] = Counter()
-        for text, count in zip(texts.to_pylist(), np.bincount(rows).tolist(), strict=True):
-            if text is not None:
-                counts[canonical(text)] += count
+        counts, spellings = Counter[str](), dict[str, str]()
+        found = zip(np.bincount(rows).tolist(), texts.fill_null("").to_pylist(), strict=True)
+        for count, text in sorted(found, key=lambda pair: -pair[0]):
+            if name := canonical(text):  # a no-break space looks like any other, so the commoner spelling stands
+                counts[spellings.setdefault(name.replace("\u00a0", " "), name)] += count
         return counts
 
     def numbers(self, table: Table, position: int, remedy: str = "") -> np.ndarray:
@@ -101,10 +103,13 @@ class CellReader:
     def dates(self, table: Table, position: int, remedy: str = "") -> np.ndarray:
         cells = table.columns[position]
         if is_moment(cells):
-            return unix_seconds(cells.to_numpy(zero_copy_only=False))
+            return as_floats(cells)
         if is_numeric(cells) and table.typed:
             return self.numbers(table, position)
         texts, rows = self.distinct(cells)
+        for zone in (None, "UTC"):
+            if (values := parse_plain(texts, pa.timestamp("us", zone))) is not None:
+                return values[rows]
         if not (order := self.options.date_order or self.date_orders.get(position)):
             day_first, month_first, either = order_evidence(texts)
             if day_first or month_first:

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
-from zoo.data.files.in_memory import from_memory
+from zoo.data.files.in_memory import column_names, from_memory
 from zoo.data.table import Table
 from zoo.errors import ZooError
 
@@ -26,19 +26,23 @@ def read_parquet(path: Path, origin: str) -> Iterator[Table]:
 
     # In Arrow's usual nanoseconds, an old file's date beyond 2262 would wrap.
     open_part = partial(parquet.ParquetFile, pre_buffer=False, buffer_size=1 << 20, coerce_int96_timestamp_unit="us")
-    parts, done = _parts(path, origin) if path.is_dir() else [path], 0
+    parts = _parts(path, origin) if path.is_dir() else [path]
+    parts = [part for part in parts if open_part(part).metadata.num_rows] or parts[:1]  # an empty one may lack types
     schemas = [open_part(part).schema_arrow for part in parts]
-    if odd := [part for part, each in zip(parts, schemas, strict=True) if set(each.names) != set(schemas[0].names)]:
+    keys = [dict(re.findall(r"([^/=]+)=([^/]*)/", part.relative_to(path).as_posix())) for part in parts]
+    names, done = [column_names(schema.empty_table()) for schema in schemas], 0
+    if odd := [p for p, k, n in zip(parts, keys, names, strict=True) if ([*k], {*n}) != ([*keys[0]], {*names[0]})]:
         raise ZooError(f"{odd[0]} has other columns than {parts[0]}. The parts of one table must have the same.")
-    schema = pa.unify_schemas(schemas, promote_options="permissive") if len(parts) > 1 else schemas[0]
-    step = max(1000, 2**20 // max(1, len(schema)))
-    for part in parts:
-        keys = re.findall(r"([^/=]+)=([^/]*)/", part.relative_to(path).as_posix())
+    empty = schemas[0].empty_table()
+    if len(parts) > 1:
+        empty = pa.unify_schemas(schemas, promote_options="permissive").empty_table().select(names[0])
+    for part, values in zip(parts, keys, strict=True):
         with open_part(part) as file:
-            for batch in file.iter_batches(step) if file.metadata.num_rows else [schema.empty_table()]:
-                frame = pa.table(batch.select(schema.names).cast(schema) if len(parts) > 1 else batch)
-                for name, value in reversed([key for key in keys if key[0] not in schema.names]):
-                    text = unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")
+            batches = file.iter_batches(max(1000, 2**20 // max(1, len(names[0]))))
+            for batch in batches if file.metadata.num_rows else [empty]:
+                frame = pa.table(batch.select(names[0]).cast(empty.schema) if len(parts) > 1 else batch)
+                for name in reversed([name for name in values if name not in names[0]]):
+                    text = unquote(values[name]).replace("__HIVE_DEFAULT_PARTITION__", "")
                     frame = frame.add_column(0, unquote(name), pa.repeat(text, len(frame)))
                 yield replace(from_memory(frame, origin), row_numbers=np.arange(done, done := done + len(frame)) + 1)
 

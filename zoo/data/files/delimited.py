@@ -121,10 +121,12 @@ class _Parser:
         """Texts stay where their values would tell less: 007 may be a code, and 1.000 a thousand."""
         columns = list(table.columns)
         for at in (at for at in self.fractional | self.whole if is_text(columns[at])):
-            texts, whole = pc.if_else(pc.is_in(columns[at], _BLANKS), None, columns[at]), at in self.whole
-            if table.decimal == "," and not whole:
-                texts = pc.replace_substring(pc.replace_substring(texts, ".", "point"), ",", ".")
-            values = parse_plain(texts, pa.int64() if whole else pa.float64())
+            texts, whole = columns[at], at in self.whole
+            if not whole or (values := parse_plain(texts, pa.int64())) is None:
+                texts = pc.if_else(pc.is_in(texts, _BLANKS), None, texts)
+                if table.decimal == "," and not whole:
+                    texts = pc.replace_substring(pc.replace_substring(texts, ".", "point"), ",", ".")
+                values = parse_plain(texts, pa.int64() if whole else pa.float64())
             if values is not None and not (whole and (has_leading_zeros(texts) or (np.abs(values) >= 1e15).any())):
                 columns[at] = pa.array(values)
         return replace(table, columns=columns)

@@ -175,8 +175,8 @@ class _Grid:
         if not self.expected:
             return False
         names = np.array([fold(cell) in self.expected for cell in self.cells[row]])
-        # A number may equal an expected name by chance, but not all of several.
-        all_there = len(set(self.cells[row, names])) >= len(self.expected) > 2
+        # A word may equal an expected name by chance, but not both of two, nor numbers all of several.
+        all_there = len(set(self.cells[row, names])) >= len(self.expected) > 2 - self.word[row, names].all()
         return all_there or bool((names & self.word[row] & ~self._recurs(row)).any())
 
     def _recurs(self, row: int) -> np.ndarray:

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from zoo.data.builtin.catalogue import BUILTIN, Builtin
+from zoo.data.builtin.synthetic import PROBLEMS
 from zoo.data.files.binary import read_numpy, read_parquet
 from zoo.data.files.delimited import read_delimited
 from zoo.data.files.in_memory import from_memory
@@ -50,14 +51,13 @@ def read_chunks(source: Source, request: Request) -> Iterator[Table]:
 
 def read_table(source: Source, request: Request) -> Table:
     """A compressed file does not say how large it is, so the limits are checked as the table grows."""
-    chunks, rows, checked = [], 0, 0
+    chunks, rows = [], 0
     for chunk in read_chunks(source, request):
         chunks.append(chunk)
         if (rows := rows + len(chunk)) > MAX_ROWS:
             raise ZooError(f"{chunk.origin} has more than the limit of {MAX_ROWS:,} rows. Use a sample of them.")
-        if rows > 1.05 * checked:
-            size = 16 * (checked := rows) * (len(chunk.header) + 1)
-            require_memory(size, f"A table of {rows:,} rows of {chunk.origin}", _SMALLER)
+        if len(chunks) % 4 == 1:  # asking the system holds up the parser's threads
+            require_memory(16 * rows * (len(chunk.header) + 1), f"A table of {rows:,} rows of {chunk.origin}", _SMALLER)
     return concatenate(chunks)
 
 
@@ -103,7 +103,7 @@ def _not_found(path: Path, origin: str) -> str:
 
 
 def _read_builtin(builtin: Builtin) -> Table:
-    if problem := builtin.problem:
+    if problem := PROBLEMS.get(builtin.name):
         x, y = problem.sample()
         table = from_memory((pd.DataFrame(x, columns=problem.columns), pd.Series(y, name=problem.target)), builtin.name)
         return replace(table, shape=x.shape[1:] if problem.is_signal else None, credit=builtin.credit)

@@ -9,7 +9,6 @@ from operator import getitem
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 import tensorflow_datasets as tfds
 
 from zoo.data.files.in_memory import from_memory
@@ -64,7 +63,8 @@ def _roles(features: dict[Path, Any], keys: Any) -> tuple[list[Path], list[Path]
     """The inputs, targets and weights. Each of the two or three `keys` is a name, or a nest of names."""
     if not keys:
         return list(features), [], []
-    inputs, targets, weights = ([p for p in features if p[0] in tf.nest.flatten(key)] for key in (*keys, ())[:3])
+    names = [[name for _, name in tfds.core.utils.flatten_with_path(key)] for key in (*keys, ())[:3]]
+    inputs, targets, weights = ([path for path in features if path[0] in role] for role in names)
     # One scalar does not predict a whole group of features: such a set gives its keys the wrong way round.
     if len(inputs) == 1 and not features[inputs[0]].shape and isinstance(keys[1], str) and len(targets) > 1:
         inputs, targets = targets, inputs

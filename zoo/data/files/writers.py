@@ -66,13 +66,11 @@ def _sheet_rows(chunks: Iterable[pa.Table], numeric: set[str]) -> Iterator[Seque
 
 
 def _write_cell(sheet: Any, row: int, position: int, value: Any, formats: dict[type, Any]) -> None:
-    """Each type by its own call: the general one would turn texts into formulas and links."""
+    """The general call is not for texts, which it would turn into formulas and links."""
     moment = next((form for kind, form in formats.items() if isinstance(value, kind)), None)
     largest = math.inf if isinstance(value, float) else 1e15
-    if isinstance(value, bool):
-        sheet.write_boolean(row, position, value)
-    elif isinstance(value, float | int | Decimal) and abs(float(value)) < largest:
-        sheet.write_number(row, position, value)
+    if isinstance(value, float | int | Decimal) and abs(float(value)) < largest:
+        sheet.write(row, position, value)
     elif moment and _fits_a_sheet(value):
         sheet.write_datetime(row, position, value, moment)
     elif text := cell_text(value):
