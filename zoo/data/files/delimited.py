@@ -97,7 +97,8 @@ class _Parser:
                 yield self._irregular(rows, notes)
                 done += len(rows)
             else:
-                yield _without_empty_lines(replace(table, row_numbers=table.row_numbers + done), block)
+                table = replace(table, row_numbers=table.row_numbers + done)
+                yield table if self.request.whole else _without_empty_lines(table, block)
                 done += len(table)
         if notes or done == self.layout.start:
             yield replace(self.frame, notices=(*self.frame.notices, *(notes_notice(at) for at, _ in notes[:1])))
