@@ -1,37 +1,18 @@
 """The data sets that need no file. Listing them imports nothing heavy."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from zoo.data.schema import Task
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from zoo.data.builtin.synthetic import SyntheticProblem
 
 
 @dataclass(frozen=True)
 class Builtin:
-    """A real data set comes from the scikit-learn function `load_NAME`, and a synthetic one from its `problem`."""
+    """A real data set comes from the scikit-learn function `load_NAME`, and a synthetic one from `PROBLEMS`."""
 
     name: str
     task: Task
     summary: str
     credit: str = "Synthetic"
-
-    @property
-    def problem(self) -> "SyntheticProblem | None":
-        """The generator of a synthetic data set."""
-        from zoo.data.builtin.synthetic import PROBLEMS
-
-        return PROBLEMS.get(self.name)
-
-    @property
-    def truth(self) -> "Callable[[np.ndarray], np.ndarray] | None":
-        """The true function of a synthetic data set: inputs [n, d] to E[Y | x], or to P(Y = 1 | x)."""
-        return self.problem.truth if self.problem else None
 
 
 _BUNDLED = ", bundled with scikit-learn"
