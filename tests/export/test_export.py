@@ -98,7 +98,7 @@ def test_gradients_match_central_differences_in_float64(recipe, format, tmp_path
     exact = keras.saving.deserialize_keras_object(json.loads(config))
     exact.set_weights(model.keras.get_weights())
     x, gradient = model.encode(rows), run(feed(rows, manifest))["gradient"]
-    for place, (column, step) in enumerate({0: 2.0**-20, 2: 2.0**-12, 3: 2.0**-20, 4: 4.0}.items()):
+    for place, (column, step) in enumerate({0: 2.0**-20, 2: 2.0**-12, 3: 2.0**-20, 4: 0.125}.items()):
         above, below = (exact(x + sign * step * np.eye(5)[column])["prediction"].numpy() for sign in (1, -1))
         expected = (above - below) / (2 * step)
         assert (np.abs(gradient[:, :, place] - expected) <= 1e-3 * np.abs(expected).max(axis=0)).all()

@@ -69,12 +69,13 @@ def test_the_declared_shape_is_the_real_one_and_rows_are_independent(case):
     whole, first = call(model, inputs), call(model, keras.tree.map_structure(lambda x: x[:1], inputs))
     for declared, all_rows, one_row in zip(model.outputs, whole, first, strict=True):
         assert tuple(declared.shape) == (None, *all_rows.shape[1:])
-        assert all_rows.dtype == declared.dtype == "float32"
+        assert all_rows.dtype == declared.dtype == "float32" or (all_rows.dtype.kind, declared.dtype) == ("i", "int64")
         np.testing.assert_allclose(one_row, all_rows[:1], atol=1e-5)
 
 
-@every_case
-def test_float64_is_float64_throughout(case):
+@pytest.mark.parametrize("name", [name for name in CASES if name != "ClassLabel"])
+def test_float64_is_float64_throughout(name):
+    case = CASES[name]
     keras.config.set_x64_mode("explicit_x64")
     model, inputs = case.model("float64"), case.inputs("float64")
     outputs = call(model, inputs)

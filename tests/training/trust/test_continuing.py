@@ -22,7 +22,7 @@ def parent():
 
 def test_it_learns_new_ranges_and_categories(parent, tmp_path):
     both, new = pd.concat([table(200, 0), table(200, 1, 2, "abc")]), table(2000, 2, 2, "abc")
-    child = zoo.train("regression", both, init=parent.save(tmp_path / "parent"), settings=SETTINGS)
+    child = zoo.train("regression", both, init=parent.save(tmp_path / "parent"), settings={"effort": 0.5})
     assert child.evaluate(new)["rmse"] < 0.2 < parent.evaluate(new)["rmse"] / 2
     assert child.predict(new).out_of_range.mean() < 0.03
 

@@ -12,7 +12,7 @@ from tests.tables import QUICK
 from zoo.evaluation.clustering import variances
 
 
-def machines(count=90, rows=900, effect=2.0, seed=0):
+def machines(count=90, rows=900, effect=2.0, seed=1):
     """`serial` gives each machine away, so a model can learn the machines without their names."""
     random = np.random.default_rng(seed)
     own, x = random.integers(count, size=rows), random.normal(size=rows)

@@ -30,8 +30,8 @@ def test_a_weak_signal_in_a_target_of_mostly_zeros_is_found_and_the_mean_is_kept
     x = random.normal(size=(3000, 5))
     mean = np.exp(-2 + 0.5 * x[:, 0])
     y = random.poisson(mean) * random.gamma(1, 1000, 3000)
-    said = zoo.train("regression", (x, y), settings={"effort": 0.2, "num_subnetworks": 16}).predict(x).target_prediction
-    assert np.corrcoef(said, mean)[0, 1] > 0.7
+    said = zoo.train("regression", (x, y)).predict(x).target_prediction
+    assert np.corrcoef(said, mean)[0, 1] > 0.8
     assert said.mean() == pytest.approx(y.mean(), rel=0.07)
 
 

@@ -52,7 +52,7 @@ def _continue(context: Context, block: Block, sides: Sides, phase: Phase, steps:
     offset = (start(sample, forward=trainer.engine.outputs) - alone).mean(axis=1).astype(weights.dtype)
     rate, zeros = np.full_like(weights, _RATE), np.zeros_like(weights)
     network.split(rate)[-2][:] /= np.abs(outer).max(axis=1, keepdims=True)
-    network.split(rate)[-1][:] = 0
+    network.split(rate)[-1][:] *= np.abs(outer)  # new targets may lie beyond what the outputs could reach
     state = Members(weights, zeros, zeros, rate, zeros, offset, np.zeros((count, network.inputs), weights.dtype))
     course = Course(steps, context.plan.batch, 20)
     return train_bag(trainer, phase, Bag(network, state, sides), problem.rows, context.loss, course)
