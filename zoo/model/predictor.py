@@ -70,7 +70,7 @@ class Predictor(ABC):
                     columns[f"{target}_probability_{label}"] = chances
             else:
                 columns |= {f"{target}_{k}": outputs[k][:, t] for k in ("prediction", "lower", "upper") if k in outputs}
-        return pd.DataFrame({**columns, "out_of_range": outputs["out_of_range"]}, index=index)
+        return pd.DataFrame({**columns, "out_of_range": outputs["out_of_range"]}, index=index, copy=False)
 
     def evaluate(
         self,

@@ -1,6 +1,7 @@
 """From a network's outputs to an answer in the user's terms."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -55,24 +56,28 @@ class IntervalRule:
         prediction, excess, *rest = inputs
         shift = rest.pop() if len(self.shift_radius) else None
         log_size = self.log_size(prediction, rest[0] if rest else None, ops)
-        radii = [self.below if len(self.below) else self.radius, self.radius]
         excess = ops.minimum(ops.expand_dims(excess, 1), ops.constant(1e6, prediction))
         size = ops.exp(log_size) * (excess * ops.constant(self.widening, prediction) + 1)
-        reaches = [size * ops.constant(radius, prediction) for radius in radii]
+        reaches = [size * ops.constant(radius, prediction) for radius in self._radii]
         if len(self.prior):
-            usual = log_size + ops.constant(
-                np.log(np.maximum((radii[0] + radii[1]) / 2, 1e-12 * self.prior)), prediction
-            )
+            log_radius, log_prior = (ops.constant(each, prediction) for each in self._logarithms)
+            usual = log_size + log_radius
             share = ops.minimum(excess * excess * ops.constant(self.far**-2, prediction), ops.constant(1, prediction))
-            extra = ops.exp(usual + share * ops.relu(ops.constant(np.log(self.prior), prediction) - usual)) - ops.exp(
-                usual
-            )
+            extra = ops.exp(usual + share * ops.relu(log_prior - usual)) - ops.exp(usual)
             reaches = [reach + extra for reach in reaches]
         if shift is not None:
             sizes = ops.exp(ops.expand_dims(log_size, 1) * ops.constant(self.shift_power, prediction))
             each = ops.expand_dims(shift, 2) * ops.constant(self.shift_radius, prediction) * sizes
             reaches = [ops.maximum(reach, ops.sqrt(ops.sum(each * each, axis=1))) for reach in reaches]
         return _floored(prediction - reaches[0], self.nonnegative, ops), prediction + reaches[1]
+
+    @cached_property
+    def _radii(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.below if len(self.below) else self.radius, self.radius
+
+    @cached_property
+    def _logarithms(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.log(np.maximum(np.mean(self._radii, axis=0), 1e-12 * self.prior)), np.log(self.prior)
 
     def log_size(self, prediction: Array, spread: Array | None, ops: Ops = NUMPY) -> Array:
         log_size = prediction * 0 if spread is None else ops.cast(spread, ops.dtype(prediction))
@@ -125,4 +130,6 @@ def _floor(nonnegative: np.ndarray) -> np.ndarray | float:
 
 
 def _floored(values: Array, nonnegative: np.ndarray, ops: Ops) -> Array:
-    return ops.maximum(values, ops.constant(_floor(nonnegative), values)) if nonnegative.any() else values
+    if not any(nonnegative):
+        return values
+    return ops.relu(values) if all(nonnegative) else ops.maximum(values, ops.constant(_floor(nonnegative), values))

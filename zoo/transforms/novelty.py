@@ -37,7 +37,7 @@ class InputRange:
     def __call__(self, x: Array, ops: Ops = NUMPY) -> Array:
         middle, slope, inside = (ops.constant(each, x) for each in self._line)
         excess = ops.abs(x - middle) * slope - inside
-        if self.coded.any():
+        if np.count_nonzero(self.coded):
             excess = ops.where(self.coded, x * ops.constant(-self.unseen, x), excess)
         excess = ops.where(ops.equal(x, x), excess, ops.constant(self.blank, x))
         if len(self.holed):

@@ -54,7 +54,7 @@ class Sweeper:
         few_rows: bool = False,
     ) -> None:
         self.network, self.tanh, self.dtype = network, tanh, rows.x.dtype
-        self.data = tuple(np.require(array, self.dtype, "CW") for array in (rows.x, rows.y, rows.weights))
+        self.data = tuple(_for_kernel(array, self.dtype) for array in (rows.x, rows.y, rows.weights))
         self.loss = (LOSS_KINDS.index(loss.kind), float(loss.low), float(loss.high), float(scale))
         self.nothing = np.zeros(0, self.dtype)
         self.no_results = np.zeros((0, 1, network.outputs), self.dtype)
@@ -86,7 +86,7 @@ class Sweeper:
         results: np.ndarray | None = None,
         gradient: np.ndarray | None = None,
     ) -> None:
-        weights, scratch = np.require(weights, self.dtype, "CW"), self.scratch[worker]
+        weights, scratch = _for_kernel(weights, self.dtype), self.scratch[worker]
         results = self.no_results if results is None else results
         gradient = self.nothing if gradient is None else gradient
         if isinstance(self.network, ParallelNetwork):
@@ -99,6 +99,11 @@ class Sweeper:
             toeplitz.sweep(
                 weights, self.sizes, self.lengths, self.margin, *self.data, rows, self.loss, scratch, results, gradient
             )
+
+
+def _for_kernel(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Contiguous and writeable, since Numba would compile anew for any other array."""
+    return np.array(array, dtype, order="C", copy=None if array.flags.writeable else True)
 
 
 def aligned_zeros(lines: int, stride: int, dtype: np.dtype) -> Callable[[], np.ndarray]:
