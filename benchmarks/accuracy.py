@@ -104,10 +104,11 @@ def measure(task: str, model: str, train: pd.DataFrame, test: pd.DataFrame) -> d
     if task == "signals":
         return {**found, "error": np.mean(answers != y)}
     reach = getattr(estimator, "radius", math.nan)
+    lower, upper = answers - reach, answers + reach
     if hasattr(estimator, "model_"):
-        reach = estimator.model_.predict(new).filter(regex="_upper$").to_numpy().ravel() - answers
-    if np.isfinite(reach).all():
-        found |= {"coverage": np.mean(np.abs(answers - y) <= reach), "width": 2 * np.mean(reach)}
+        lower, upper = estimator.model_.predict(new).filter(regex="_(lower|upper)$").to_numpy().T
+    if np.isfinite(upper).all():
+        found |= {"coverage": np.mean((lower <= y) & (y <= upper)), "width": np.mean(upper - lower)}
     return {**found, "error": metrics.root_mean_squared_error(y, answers)}
 
 

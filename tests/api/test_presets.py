@@ -28,6 +28,7 @@ def test_a_preset_reproduces_its_reference_outputs_and_has_a_whole_card(name, co
     shown = command("show", name).stdout
     assert all(each in shown for each in ("Credit:", "Licence:", "Units:", "Limits:", "Rebuild:", "Held-out", "linear"))
     assert not model.validation
+    assert not model.folds
     assert model.source is None
 
 
