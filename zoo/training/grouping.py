@@ -112,7 +112,7 @@ def _errors(sample: Dataset, columns: np.ndarray, y: np.ndarray, groups: np.ndar
 def _is_a_measure(errors: np.ndarray, y: np.ndarray, codes: np.ndarray, ordered: bool, regression: bool) -> bool:
     """Whether neighbouring numbers have like effects, as ages do and labels do not; or the levels are bands of y."""
     sizes = np.bincount(codes)
-    for column in errors.T if ordered else ():
+    for column in np.hstack([errors, y]).T if ordered else ():
         effects = (np.bincount(codes, column) / np.sqrt(sizes))[sizes > 1]
         doubt = min(_SMOOTH, 3 / np.sqrt(len(effects)))
         if effects[1:] @ effects[:-1] > doubt * (effects @ effects):

@@ -73,7 +73,7 @@ def neighbourhoods(
         return None
     x, metric = x[:, columns].astype(np.float64), (sensitivity[columns] + 1e-9)[:_MOST_CLUSTERED]
     held = [_fit_centres(x[side], metric, random).distances(x[~side]) for side in (halves, ~halves)]
-    usual, rare = np.quantile(np.vstack(held), [0.95, 0.995], axis=0).clip(np.array([[1], [1.2]]))
+    usual, rare = np.quantile(np.vstack(held), [0.97, 0.995], axis=0).clip(np.array([[1], [1.2]]))
     whole = _fit_centres(x, metric, random)
     units = np.repeat(usual, [1, len(whole.constant) - 1]) ** 2
     gains = OUT_OF_RANGE / (1.1 * rare / usual - 1)
