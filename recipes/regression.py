@@ -66,7 +66,8 @@ def plan(problem: Problem, settings: TableSettings) -> EnsemblePlan:
     steps *= min(1, math.sqrt(_USUAL_WORK / (problem.inputs * min(first, 128))))
     batch = 512 if rows > 200_000 else 256 if large else 128
     folds = min(round(1 / settings.validation_fraction), problem.most_folds) if settings.validation_fraction else 0
-    return EnsemblePlan(members, widths, settings.steps or math.ceil(steps), batch, folds, effort)
+    any_shape = settings.width is None and settings.depth == TableSettings.depth
+    return EnsemblePlan(members, widths, settings.steps or math.ceil(steps), batch, folds, effort, any_shape)
 
 
 def fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
@@ -85,7 +86,7 @@ def _fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
         counts = race.choose() if tuned else race.untuned()
         by_kind = race.members(counts)
         members = [member for own in by_kind.values() for member in own]
-        history = race.histories[max(counts, key=counts.__getitem__)]
+        history = race.histories[max((k for k, own in race.histories.items() if own), key=lambda k: counts.get(k, 0))]
         refit = partial(race.refit, counts)
         details["subnetworks"] = {kind.name: len(own) for kind, own in by_kind.items()}
     checked, slope, intercept = out_of_bag(members, len(problem.rows)), 1.0, np.zeros(1)
@@ -102,6 +103,8 @@ def _fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
         "Each subnetwork trains on its own loss and rows, by Adam with weight decay; the outer layer averages them.",
         "First-layer neurons may start as thresholds at data values. Nothing is truncated: the output is bounded.",
     ]
+    if "random-feature" in details.get("subnetworks", ()):
+        departures.append("Some have one wide random layer instead, and weights in closed form: a Gaussian process.")
     if problem.outputs > 1:
         departures.append("A subnetwork is read at one neuron for each output, not at its first alone.")
     if problem.power:

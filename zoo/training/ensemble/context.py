@@ -17,7 +17,10 @@ from zoo.training.trainer import Trainer
 
 @dataclass(frozen=True)
 class EnsemblePlan:
-    """The size of an ensemble, and the work spent on it. With no `num_folds`, no row is left out."""
+    """The size of an ensemble, and the work spent on it. With no `num_folds`, no row is left out.
+
+    With `any_shape`, the user has set no depth or width, so a kind of member may have its own.
+    """
 
     members: int
     widths: tuple[int, ...]
@@ -25,6 +28,7 @@ class EnsemblePlan:
     batch: int
     num_folds: int
     effort: float
+    any_shape: bool
 
 
 class Context:
