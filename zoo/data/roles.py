@@ -11,7 +11,7 @@ from zoo.data.columns.evidence import IDENTIFIER
 from zoo.data.columns.kinds import infer_kind
 from zoo.data.columns.reader import CellReader
 from zoo.data.schema import BLANK_TEXTS, Column, Schema
-from zoo.data.table import Table
+from zoo.data.table import Table, fold
 from zoo.errors import ZooError
 
 
@@ -73,10 +73,10 @@ def label_codes(labels: np.ndarray) -> np.ndarray:
 
 
 def _labels(reader: CellReader, cells: Cells) -> np.ndarray:
-    """Floats if the cells are all short numbers, and else codes."""
+    """Floats if the cells are all short numbers, and else codes. Spellings of a label share one, or it would leak."""
     texts, rows = reader.distinct(cells, BLANK_TEXTS)
     names = pd.Series(texts.to_pandas())
     numbers = pd.to_numeric(names, errors="coerce").to_numpy(float, na_value=np.nan)
     if (np.isnan(numbers) == names.isna()).all() and not (np.abs(numbers) > 1e15).any():
         return numbers[rows]
-    return pd.factorize(names)[0][rows]
+    return pd.factorize(names.map(fold, na_action="ignore"))[0][rows]

@@ -47,8 +47,9 @@ def hold_out(dataset: Dataset, fraction: float, seed: int) -> tuple[np.ndarray, 
         held[chosen] = True
         owed -= size[chosen].sum()
     largest = max(strata, key=len)
-    if not held.any() and len(largest) > 1:
-        held[largest[size[largest].argmin()]] = True
+    least = 1 if dataset.units is None else fraction * len(group) / 2  # one stray label is no test of anything
+    if size[held].sum() < least and len(rest := largest[~held[largest]]) > 1:
+        held[rest[size[rest].argmin()]] = True
     return np.flatnonzero(~held[group]), np.flatnonzero(held[group])
 
 

@@ -9,6 +9,8 @@ from scipy import stats
 
 import zoo
 from tests.tables import QUICK
+from zoo.data.dataset import load_dataset
+from zoo.data.roles import Roles
 from zoo.evaluation.clustering import variances
 
 
@@ -66,3 +68,20 @@ def test_the_evidence_is_the_normal_score_of_the_f_test(seed, count, effect):
     values = effect * random.normal(size=count)[groups] + random.normal(size=len(groups))
     chance = stats.f_oneway(*(values[groups == each] for each in range(count))).pvalue
     assert variances(values, groups).evidence == pytest.approx(stats.norm.isf(chance), rel=0.05, abs=0.1)
+
+
+def test_spellings_of_a_label_are_one_group():
+    table = machines(10, 100)[0].assign(machine=lambda rows: "é " + rows.machine)
+    respelt = table.assign(
+        machine=table.machine.where(table.index % 2 == 0, table.machine.str.replace("é", "E\u0301 "))
+    )
+    found = [load_dataset(each, task="regression", roles=Roles("machine")).groups for each in (table, respelt)]
+    np.testing.assert_array_equal(*found)
+
+
+def test_a_label_of_one_row_is_not_all_the_validation_rows():
+    table = machines(4, 80)[0]
+    table.loc[0, "machine"] = "a slip"
+    for seed in range(4):
+        model = zoo.train("parallel-outer", table, group="machine", seed=seed, settings=QUICK["parallel-outer"])
+        assert model.card["scores"]["validation"]["rows"] > 10
