@@ -17,8 +17,6 @@ from zoo.training.trainer import Phase
 _STYLE = Style(thresholds=0, rate=0.01, decay=0.05, input_decay=0, focus=0, room=3.0)
 _WIDTHS = (12, 8, 5)
 _WORK = 2e8
-_OUTCLASSED = 0.2
-"""It is not worth its time where random features have less than this share of the others' least risk."""
 
 
 class SecondOrder(MemberKind):
@@ -30,8 +28,6 @@ class SecondOrder(MemberKind):
         if not risks or _cost(context) > 1 or (context.problem.power and (rows.y == 0).any()):
             return False
         best = min(risk for name, risk in risks.items() if name != "random-feature")
-        if risks.get("random-feature", best) < _OUTCLASSED * best:
-            return False
         return best < (0.1 if risks["smooth"] < 1.15 * best else 0.015)
 
     def affordable(self, context: Context) -> int:

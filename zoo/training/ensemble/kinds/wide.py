@@ -17,7 +17,8 @@ from zoo.training.trainer import Phase
 _MOST_ROWS, _MOST_INPUTS, _MOST_TARGETS = 500, 32, 4
 _SEARCH_ROWS, _SEARCH_STEPS = 150, 50
 _REFINING_WORK = 1.2e6
-"""The squared rows times the steps that go on with all the rows, after the search on a sample."""
+"""The squared rows times the steps that go on with all the rows, after the search on a sample found little noise."""
+_LITTLE_NOISE = 0.01
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class RandomFeatures(MemberKind):
             rows = Rows(x, np.log(y) if problem.power else y, weights)
             basis = Basis.draw(problem.inputs, problem.outputs, trainer.random(phase.stream, m))
             parameters = basis.likeliest(basis.start, rows.take(np.arange(min(len(x), _SEARCH_ROWS))), _SEARCH_STEPS)
-            if len(x) > _SEARCH_ROWS and (steps := int(_REFINING_WORK * context.plan.effort / len(x) ** 2)) >= 5:
+            steps = int(_REFINING_WORK * context.plan.effort / len(x) ** 2)
+            if len(x) > _SEARCH_ROWS and steps >= 5 and basis.prior(parameters)[3] < _LITTLE_NOISE:
                 parameters = basis.likeliest(parameters, rows, min(steps, _SEARCH_STEPS))
             return np.concatenate(basis.subnetwork(parameters, rows))
 
