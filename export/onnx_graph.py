@@ -37,7 +37,8 @@ class Tensor:
     __add__, __radd__ = _operator("add"), _operator("add", True)
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
     __mul__, __rmul__ = _operator("multiply"), _operator("multiply", True)
-    __truediv__, __floordiv__, __neg__ = _operator("divide"), _operator("floor_divide"), _operator("negative")
+    __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", True)
+    __floordiv__, __neg__ = _operator("floor_divide"), _operator("negative")
 
     def __getitem__(self, key: Any) -> "Tensor":
         """Slices with positive steps, whole numbers and an ellipsis."""
@@ -64,8 +65,8 @@ class Graph:
 
     serving = True
 
-    def __init__(self, prefix: str = "\N{SECTION SIGN}zoo/") -> None:
-        self._prefix = prefix
+    def __init__(self, prefix: str = "\N{SECTION SIGN}zoo/", any_length: bool = False) -> None:
+        self._prefix, self.any_length = prefix, any_length
         self._inputs: list[Any] = []
         self._nodes: list[NodeProto] = []
         self._constants: dict[Any, TensorProto] = {}
@@ -129,8 +130,13 @@ class Graph:
     def where(self, condition: Array, a: Array, b: Array) -> Array:
         return self.node("Where", [condition, a, b], np.where(*map(_sample, (condition, a, b))))
 
-    def reshape(self, x: Array, shape: Sequence[int]) -> Array:
-        return self.node("Reshape", [x, _integers(shape)], _sample(x).reshape(shape))
+    def extent(self, x: Tensor, axis: int) -> Array:
+        known = np.int64(x.shape[axis])
+        return self.node("Shape", [x], _integers([known]), start=axis, end=axis + 1) if self.any_length else known
+
+    def reshape(self, x: Array, shape: Sequence[Array]) -> Array:
+        sizes = self.concatenate([size if isinstance(size, Tensor) else _integers([size]) for size in shape], 0)
+        return self.node("Reshape", [x, sizes], _sample(x).reshape(_sample(sizes)))
 
     def transpose(self, x: Array, axes: Sequence[int]) -> Array:
         return self.node("Transpose", [x], _sample(x).transpose(axes), perm=list(axes))
@@ -146,6 +152,13 @@ class Graph:
 
     def take(self, x: Array, indices: Array, axis: int) -> Array:
         return self.node("Gather", [x, indices], np.take(_sample(x), _sample(indices), axis), axis=axis)
+
+    def sums_at(self, values: Tensor, indices: Tensor, like: Tensor) -> Array:
+        inputs = [like * 0, self.expand_dims(self.cast(indices, np.int64), 1), values]
+        return self.node("ScatterND", inputs, like.sample, reduction="add")
+
+    def cumsum(self, x: Tensor, axis: int) -> Array:
+        return self.node("CumSum", [x, _integers(axis)], x.sample.cumsum(axis, x.dtype))
 
     def pad(self, x: Array, ends: Sequence[tuple[int, int]]) -> Array:
         return self.node("Pad", [x, _integers(np.transpose(ends).ravel())], np.pad(x.sample, ends))

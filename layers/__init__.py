@@ -4,6 +4,7 @@ from zoo.layers.filter_bank import FilterBank
 from zoo.layers.fitted import ClassProbabilities, ColumnScaling, Interval, RangeExcess, TargetUnits
 from zoo.layers.initializers import InputUniform, NearIdentity, SymmetricUniform
 from zoo.layers.parallel import InputSubsets, ParallelDense, ParallelLogistic
+from zoo.layers.profile import SignalProfile
 from zoo.layers.raw_model import RawColumnsModel
 from zoo.layers.toeplitz import Downsampling, ToeplitzConv
 from zoo.layers.truncation import Truncation
@@ -21,6 +22,7 @@ __all__ = [
     "ParallelLogistic",
     "RangeExcess",
     "RawColumnsModel",
+    "SignalProfile",
     "SymmetricUniform",
     "TargetUnits",
     "ToeplitzConv",

@@ -27,6 +27,8 @@ class FilterBank(keras.layers.Layer):
     - for k below K/2 - 1, √(0.03 + the mean of the least ramp among filters k, k + 1, K/2 + k and K/2 + k + 1):
       how often four filters fire together.
 
+    NaN after a signal's last sample is padding, and changes no feature. Any other NaN counts as 0.
+
     Weights: `mixing (scales, 3, mixtures, channels)`, `kernel (scales, 3·mixtures, K, 9)` and
     `bias (scales, 3·mixtures, K)`. Tap j multiplies the sample (j - 4)·δ places ahead.
 
@@ -34,7 +36,9 @@ class FilterBank(keras.layers.Layer):
         scales: pairs (h, δ).
         filters: K, an even number of at least 4.
         mixtures: the streams made from each view at each scale.
-        keep_samples: end the features with the inputs themselves.
+        keep_samples: end the features with the inputs themselves, which then need one length.
+        normalize: divide Tx by √(1 + the sum of squared deviations of the nine samples), so that a filter responds to
+            their shape and hardly to their size.
     """
 
     def __init__(
@@ -45,6 +49,7 @@ class FilterBank(keras.layers.Layer):
         mixtures: int = 1,
         keep_samples: bool = False,
         kernel_initializer: Any = "random_uniform",  # JAX fails to draw float64 normal numbers under Keras
+        normalize: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -53,13 +58,13 @@ class FilterBank(keras.layers.Layer):
         if count("filters", filters) % 2 or filters < 4:
             raise ValueError(f"`filters` must be even and at least 4. Received: filters={filters!r}")
         self.scales = tuple((int(halvings), int(dilation)) for halvings, dilation in scales)
-        self.filters, self.keep_samples = int(filters), keep_samples
+        self.filters, self.keep_samples, self.normalize = int(filters), keep_samples, normalize
         self.channels, self.mixtures = count("channels", channels), count("mixtures", mixtures)
         self.kernel_initializer = keras.initializers.get(kernel_initializer)
         self.input_spec = keras.InputSpec(ndim=2)
 
     def build(self, input_shape: Shape) -> None:
-        if input_shape[1] % self.channels:
+        if (input_shape[1] or 0) % self.channels:
             raise ValueError(f"`channels` must divide the {input_shape[1]} inputs. Received: channels={self.channels}")
         mixing, taps, biases = self._network(input_shape).shapes
         self.mixing = self.add_weight(name="mixing", shape=mixing, initializer=self.kernel_initializer)
@@ -73,10 +78,10 @@ class FilterBank(keras.layers.Layer):
         return (input_shape[0], self._network(input_shape).features)
 
     def _network(self, input_shape: Shape) -> BankNetwork:
-        length = input_shape[1] // self.channels
-        return BankNetwork(length, self.channels, self.scales, self.filters, self.mixtures, self.keep_samples)
+        sizes = (self.channels, self.scales, self.filters, self.mixtures, self.keep_samples)
+        return BankNetwork((input_shape[1] or 0) // self.channels, *sizes, normalize=self.normalize)
 
     def get_config(self) -> dict[str, Any]:
-        names = ("scales", "filters", "channels", "mixtures", "keep_samples")
+        names = ("scales", "filters", "channels", "mixtures", "keep_samples", "normalize")
         initializer = keras.initializers.serialize(self.kernel_initializer)
         return {**super().get_config(), **{n: getattr(self, n) for n in names}, "kernel_initializer": initializer}

@@ -19,6 +19,12 @@ class KerasOps:
         dtype = keras.ops.dtype(like)  # `keras.ops` would round a bare Python number to float32
         return keras.ops.convert_to_tensor(np.asarray(value, dtype), dtype)
 
+    def extent(self, x: Array, axis: int) -> Array:
+        return keras.ops.shape(x)[axis]
+
+    def sums_at(self, values: Array, indices: Array, like: Array) -> Array:
+        return keras.ops.segment_sum(values, indices, self.extent(like, 0))
+
     def correlate(self, signals: Array, taps: Array) -> Array:
         if keras.ops.dtype(signals) == "float64":  # so that a user's model converts to ONNX
             return shifted_sum(signals, taps)

@@ -14,7 +14,10 @@ def random_case(network, rows, dtype):
     random = np.random.default_rng(0)
     weights = random.normal(size=network.size).astype(dtype)
     network.split(weights)[2][:] += 3  # the middle of a ramp
-    return weights, random.normal(size=(rows, network.inputs)).astype(dtype)
+    x = random.normal(size=(rows, network.inputs)).astype(dtype)
+    if not network.keep_samples:
+        x[np.arange(network.inputs) >= random.integers(2 * network.inputs, size=(rows, 1))] = np.nan
+    return weights, x
 
 
 @settings(derandomize=True, max_examples=12, deadline=None)
@@ -28,6 +31,7 @@ def random_case(network, rows, dtype):
         mixtures=st.integers(1, 2),
         keep_samples=st.booleans(),
         read_outs=st.sampled_from([0, 0, 2]),
+        normalize=st.booleans(),
     ),
     rows=st.sampled_from([1, 7, 150]),
     dtype=st.sampled_from(["float32", "float64"]),

@@ -49,6 +49,8 @@ CASES = {
     "ToeplitzConv": case(layers.ToeplitzConv, [(9,)], filter_length=3),
     "Downsampling": case(layers.Downsampling, [(11,)], factor=3),
     "FilterBank": case(layers.FilterBank, [(14,)], [(0, 1), (1, 2)], 4, channels=2, keep_samples=True),
+    "FilterBank, normalized": case(layers.FilterBank, [(14,)], [(0, 1), (1, 2)], 4, normalize=True),
+    "SignalProfile": case(layers.SignalProfile, [(5,)], 2),
     "Truncation": case(layers.Truncation, [(6,)], bound=0.7),
     "InputSubsets": case(layers.InputSubsets, [(4,)], [(0, 1), (3, 1), (2, 3)]),
     "ColumnScaling": Case(_scaling, [(3,)]),

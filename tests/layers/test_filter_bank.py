@@ -12,7 +12,7 @@ def convolution_matrix(taps, dilation, length):
     return toeplitz([diagonals.get(-i, 0) for i in range(length)], [diagonals.get(i, 0) for i in range(length)])
 
 
-def stated_features(signal, scales, mixing, kernel, bias):
+def stated_features(signal, scales, mixing, kernel, bias, normalize=False):
     """One `signal (length, channels)`, one filter at a time."""
     differences = np.vstack([0 * signal[:1], signal[1:] - signal[:-1]])
     features = []
@@ -22,10 +22,9 @@ def stated_features(signal, scales, mixing, kernel, bias):
             views = [(convolution_matrix([0.25, 0.5, 0.25], 1, len(view)) @ view)[::2] for view in views]
         streams = [view @ mixture for view, mixtures in zip(views, mixing[s], strict=True) for mixture in mixtures]
         for stream, filters, biases in zip(streams, kernel[s], bias[s], strict=True):
-            z = (
-                np.array([convolution_matrix(taps, dilation, len(stream)) @ stream for taps in filters])
-                + biases[:, None]
-            )
+            z = np.array([convolution_matrix(taps, dilation, len(stream)) @ stream for taps in filters])
+            patches = [convolution_matrix(tap, dilation, len(stream)) @ stream for tap in np.eye(9)]
+            z = z / np.sqrt(1 + normalize * 9 * np.var(patches, axis=0)) + biases[:, None]
             a, half = np.maximum(z, 0) - np.maximum(z - 6, 0), len(z) // 2
             t = (np.arange(len(stream)) + 0.5) / len(stream)
             features += [np.mean(ramp * np.cos(np.pi * j * t)) for ramp in a for j in (0, 1 + s % 3, 4 + 3 * s % 7)]
@@ -45,6 +44,18 @@ def test_it_is_toeplitz_matrices_and_pooling(length, channels, mixtures):
     x = random.normal(size=(2, length * channels))
     expected = [[*stated_features(row.reshape(length, -1), scales, mixing, 2 * kernel, bias + 3), *row] for row in x]
     np.testing.assert_allclose(ops.convert_to_numpy(layer(x)), expected, atol=3e-5)
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+def test_padding_changes_nothing_and_a_blank_is_zero(normalize):
+    scales, random = [(0, 1), (1, 3), (3, 2)], np.random.default_rng(0)
+    layer = FilterBank(scales, 4, channels=2, normalize=normalize, dtype="float64")
+    layer.build((None, None))
+    layer.set_weights(weights := [random.normal(1, size=weight.shape) for weight in layer.weights])
+    x, lengths = random.normal(size=(4, 30, 2)), np.array([30, 17, 2, 1])
+    x[np.arange(30) >= lengths[:, None]] = x[1, 16, 0] = x[0, 3] = np.nan
+    expected = [stated_features(np.nan_to_num(x[i, :n]), scales, *weights, normalize) for i, n in enumerate(lengths)]
+    np.testing.assert_allclose(ops.convert_to_numpy(layer(x.reshape(4, -1))), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize(

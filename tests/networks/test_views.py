@@ -12,6 +12,7 @@ from zoo.networks.arrays import NUMPY
 from zoo.networks.blocks import Block, BlockSum
 from zoo.networks.filter_bank import BankNetwork
 from zoo.networks.parallel import ParallelNetwork
+from zoo.networks.profile import ProfileNetwork
 from zoo.networks.toeplitz import ToeplitzNetwork
 
 RANDOM = np.random.default_rng(0)
@@ -31,7 +32,10 @@ TOEPLITZ = block(
     ToeplitzNetwork(9, (("conv", 4), ("down", 2), ("conv", 2), ("down", 3)), 2), RANDOM.normal(size=(12, 9))
 )
 BANK = block(BankNetwork(6, 2, ((0, 1), (0, 3), (2, 2)), 6, 2, True, 2))
+NORMALIZED = block(BankNetwork(6, 2, ((0, 1), (1, 2)), 4, 1, False, 2, True))
 MODELS = {
+    "signals": BlockSum((NORMALIZED, block(ProfileNetwork(6, 2, 16, 2)))),
+    "long profile": BlockSum((block(ProfileNetwork(75, 1, 40, 2)),)),
     "narrow": BlockSum((NARROW,), RANDOM.normal(size=2)),
     "wide": BlockSum((WIDE,)),
     "subsets": BlockSum((SUBSETS,)),
@@ -46,6 +50,8 @@ MODELS = {
 def test_every_view_has_the_same_outputs_and_slopes(name, tmp_path):
     model, random = MODELS[name], np.random.default_rng(1)
     x, slopes = random.normal(size=(40, model.blocks[0].inputs)), random.normal(size=(40, 2))
+    if name in ("signals", "long profile"):
+        x[np.arange(x.shape[1]) >= random.integers(x.shape[1] + 1, size=(40, 1))] = np.nan
     with tf.GradientTape() as tape:
         tape.watch(watched := tf.constant(x))
         outputs = as_layer("network", model)(watched)

@@ -4,11 +4,10 @@ import pytest
 import tensorflow as tf
 
 import zoo
-from zoo.engines.base import Rows
 from zoo.export.onnx_model import OnnxModel
-from zoo.recipes.signals import distinct_rows
 from zoo.training.progress import Reporter
 from zoo.training.signals import read_out
+from zoo.training.signals.features import without_read_outs
 
 
 def train(x, y, effort=0.05, **arguments):
@@ -75,13 +74,18 @@ def test_copies_of_a_row_do_not_vouch_for_each_other():
     assert train(x, y).card["scores"]["validation"]["accuracy"] < 0.7
 
 
-def test_copies_merge():
-    rows = Rows(np.array([[0.0], [1], [-0.0], [2]]), np.array([[1.0], [5], [4], [9]]), np.array([2.0, 1, 1, 1]))
-    merged, place = distinct_rows(rows, np.random.default_rng(0))
-    assert place[0] == place[2]
-    assert len(merged) == 3
-    assert merged.y[place[:2], 0].tolist() == [2, 5]
-    assert merged.weights[place[:2]].tolist() == [3, 1]
+@pytest.mark.parametrize("few_rows", [1200, 100])
+def test_overlapping_windows_with_random_labels_score_near_chance(few_rows, monkeypatch):
+    monkeypatch.setattr(read_out, "_FEW_ROWS", few_rows)
+    random = np.random.default_rng(0)
+    recordings, y = random.normal(size=(80, 40)).cumsum(axis=1), np.repeat(random.permutation(80) % 3, 4)
+    x = np.stack([recording[start : start + 32] for recording in recordings for start in range(0, 8, 2)])
+    assert train(x, y).card["scores"]["validation"]["accuracy"] < 0.5
+
+
+def test_weighing_features_by_their_labels_does_not_flatter_the_score():
+    x = np.random.default_rng(0).normal(size=(60, 100))
+    assert train(x, np.arange(60) % 2, effort=0.5).card["scores"]["validation"]["accuracy"] < 0.7
 
 
 def test_row_weights_decide_between_contradicting_rows():
@@ -113,8 +117,8 @@ def test_no_validation_means_no_score_and_the_same_fit(model):
 def test_continuing_keeps_the_filters_and_refits_the_read_out(model):
     x, y = bursts(60, seed=2)
     continued = train(x, (y + 1) % 3, init=model)
-    for before, after in zip(*(each.keras.get_layer("network").get_weights()[:3] for each in (model, continued))):  # noqa: B905
-        np.testing.assert_array_equal(before, after)
+    for before, after in zip(*(without_read_outs(each.fitted.network) for each in (model, continued)), strict=True):
+        np.testing.assert_array_equal(before.weights, after.weights)
     x, y = bursts(90, seed=3)
     assert accuracy(continued, x, (y + 1) % 3) > 0.9
 
@@ -128,7 +132,9 @@ def test_the_keras_engine_gives_the_same_model():
 
 @pytest.mark.parametrize("stage", ["Filtering", "Outer weights"])
 def test_many_rows_go_in_chunks_and_resume(stage, tmp_path, monkeypatch):
-    monkeypatch.setattr(read_out, "_CHUNK_ROWS", 64)
+    monkeypatch.setattr(read_out, "_CHUNK_NUMBERS", 64)
+    monkeypatch.setattr(read_out, "_FEW_ROWS", 100)
+    monkeypatch.setattr(read_out, "_WEIGHED_ROWS", 100)
     monkeypatch.setattr(read_out, "_CHECKED_ROWS", 200)
 
     class Stopping(Reporter):

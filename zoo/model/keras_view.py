@@ -13,6 +13,7 @@ from zoo.networks.base import Network
 from zoo.networks.blocks import Block, BlockSum
 from zoo.networks.filter_bank import BankNetwork
 from zoo.networks.parallel import ParallelNetwork
+from zoo.networks.profile import ProfileNetwork
 from zoo.networks.toeplitz import ToeplitzNetwork
 
 _ZEROS = {"kernel_initializer": "zeros"}  # every weight is about to be assigned, and zeros are the cheapest start
@@ -84,7 +85,9 @@ def _block_layers(block: Block, offset: np.ndarray | None, suffix: str) -> tuple
 def _filter_layers(network: Network, dtype: str, suffix: str) -> list[Any]:
     if isinstance(network, BankNetwork):
         shape = (network.scales, network.filters, network.channels, network.mixtures, network.keep_samples)
-        return [layers.FilterBank(*shape, "zeros", dtype=dtype, name=f"bank{suffix}")]
+        return [layers.FilterBank(*shape, "zeros", network.normalize, dtype=dtype, name=f"bank{suffix}")]
+    if isinstance(network, ProfileNetwork):
+        return [layers.SignalProfile(network.length, network.channels, network.points, dtype=dtype, name="profile")]
     assert isinstance(network, ToeplitzNetwork)
     return [
         layers.ToeplitzConv(size, dtype=dtype, **_ZEROS) if kind == "conv" else layers.Downsampling(size, dtype=dtype)

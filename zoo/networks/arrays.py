@@ -28,6 +28,15 @@ class NumpyOps:
         """out[:, i] = Σⱼ taps[j]·signals[:, i + j], from `(rows, d)` to `(rows, d - len(taps) + 1)`."""
         return shifted_sum(signals, taps)
 
+    def extent(self, x: Array, axis: int) -> Array:
+        """The length of an axis. Where a graph leaves that open it is a tensor, which a shape may hold."""
+        return np.int64(x.shape[axis])
+
+    def sums_at(self, values: Array, indices: Array, like: Array) -> Array:
+        """The transpose of `take(like, indices, axis=0)`: each line of `values`, added to zeros at its index."""
+        np.add.at(sums := np.zeros_like(like), indices, values)
+        return sums
+
     def dtype(self, x: Array) -> str:
         return x.dtype.name
 

@@ -10,9 +10,10 @@ from zoo.networks.arrays import NUMPY, Array, Ops, clip, indicator
 from zoo.networks.base import Network
 from zoo.networks.filter_bank import BankNetwork
 from zoo.networks.parallel import ParallelNetwork
+from zoo.networks.profile import ProfileNetwork
 from zoo.networks.toeplitz import ToeplitzNetwork
 
-FAMILIES = {each.family: each for each in (ParallelNetwork, ToeplitzNetwork, BankNetwork)}
+FAMILIES = {each.family: each for each in (ParallelNetwork, ToeplitzNetwork, BankNetwork, ProfileNetwork)}
 
 Forward = Callable[[Network, np.ndarray, Array], Array]
 """`Network.forward` as an engine computes it."""

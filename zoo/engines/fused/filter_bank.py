@@ -2,64 +2,48 @@
 
 import numpy as np
 
-from zoo.engines.fused.simd import VECTOR_BYTES, address, at, at_least, kernel, lanes, load, part, spread, store, zeros
+from zoo.engines.fused.simd import (
+    VECTOR_BYTES,
+    address,
+    at,
+    at_least,
+    kernel,
+    lanes,
+    load,
+    part,
+    root,
+    spread,
+    store,
+    zeros,
+)
 from zoo.engines.fused.tiles import Pointer
-from zoo.networks.filter_bank import RAMP, ROOT_OFFSET, TAPS, BankNetwork, windows
-from zoo.system.threads import share_out
-
-_SHARD_NUMBERS = 50_000
-_MOST_TILES = 8
+from zoo.networks.arrays import NUMPY
+from zoo.networks.filter_bank import NO_RESPONSE, RAMP, ROOT_OFFSET, TAPS, VIEWS, BankNetwork, windows
 
 
-def outputs(network: BankNetwork, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
-    mixing, taps, bias, *read_out = network.split(np.array(weights, x.dtype))
-    width = VECTOR_BYTES // x.itemsize
-    size = width * int(np.clip(_SHARD_NUMBERS // (width * network.inputs), 1, _MOST_TILES))
-    lengths = [-(-network.length // 2**halvings) for halvings, _ in network.scales]
-    weighings = [windows(scale, length).astype(x.dtype) for scale, length in enumerate(lengths)]
-    results = np.empty((len(x), network.outputs), x.dtype)
+def features(network: BankNetwork, weights: list[np.ndarray], x: np.ndarray) -> np.ndarray:
+    """`BankNetwork.pooled`, on one thread."""
+    (mixing, taps, bias), width = weights, VECTOR_BYTES // x.itemsize
 
-    def shard(number: int, worker: int) -> None:
-        rows = x[number * size : (number + 1) * size]
-        tiles = np.pad(rows, ((0, -len(rows) % width), (0, 0))).reshape(-1, width, network.length, network.channels)
-        pyramid = _pyramid(network, tiles.transpose(0, 3, 2, 1))
-        pooled = np.empty((len(network.scales), len(tiles), network.streams, network.stream_features, width), x.dtype)
-        scratch = np.zeros((3, network.length, width), x.dtype)
-        for scale, (halvings, dilation) in enumerate(network.scales):
-            streams = _padded_streams(pyramid[halvings], mixing[scale], dilation)
-            _pool(streams, taps[scale], bias[scale], dilation, weighings[scale], scratch, pooled[scale])
-        together = pooled[:, :, :, 1 - network.filters // 2 :]
-        together[:] = np.sqrt(together + ROOT_OFFSET)
-        features = pooled.transpose(1, 4, 0, 2, 3).reshape(len(tiles) * width, -1)[: len(rows)]
-        features = np.ascontiguousarray(np.hstack([features, rows]) if network.keep_samples else features)
-        # Row by row, since a matrix product rounds differently for each number of rows.
-        scores = np.vecmat(features, read_out[0]) + read_out[1] if read_out else features
-        results[number * size : (number + 1) * size] = scores
+    def in_lanes(array: np.ndarray) -> np.ndarray:
+        """From `(rows, lines, positions)` to `(tiles, lines, positions, lanes)`."""
+        return np.ascontiguousarray(array.reshape(-1, width, *array.shape[1:]).transpose(0, 2, 3, 1))
 
-    share_out(shard, -(-len(x) // size))
-    return results
-
-
-def _pyramid(network: BankNetwork, signals: np.ndarray) -> list[np.ndarray]:
-    """From `(tiles, channels, length, rows)`, the views `(tiles, 3, channels, positions, rows)` at each halving."""
-    signals = np.ascontiguousarray(signals)
-    differences = np.diff(signals, axis=2, prepend=signals[:, :, :1])
-    levels = [np.stack([signals, differences, np.abs(differences)], axis=1)]
-    for _ in range(max(halvings for halvings, _ in network.scales)):
-        padded = _padded(levels[-1], 1)
-        levels.append((padded[..., :-2:2, :] + padded[..., 2::2, :]) * 0.25 + padded[..., 1:-1:2, :] * 0.5)
-    return levels
-
-
-def _padded_streams(views: np.ndarray, mixing: np.ndarray, dilation: int) -> np.ndarray:
-    """One scale's `(tiles, streams, positions, rows)`, with the zeros that its filters reach at both ends."""
-    streams = np.einsum("vmc,tvcn->tvmn", mixing, views.reshape(*views.shape[:3], -1))
-    return _padded(streams.reshape(len(views), -1, *views.shape[3:]), TAPS // 2 * dilation)
-
-
-def _padded(signals: np.ndarray, margin: int) -> np.ndarray:
-    zeros = np.zeros((*signals.shape[:-2], margin, signals.shape[-1]), signals.dtype)
-    return np.concatenate([zeros, signals, zeros], axis=-2)
+    pyramid, tiles = network.pyramid(np.pad(x, ((0, -len(x) % width), (0, 0))), NUMPY), -(-len(x) // width)
+    levels = [(in_lanes(level.values), in_lanes(level.inside)) for level in pyramid]
+    pooled = np.empty((len(network.scales), tiles, network.streams, network.stream_features, width), x.dtype)
+    scratch = np.zeros((3, x.shape[1] // network.channels, width), x.dtype)
+    for scale, (halvings, dilation) in enumerate(network.scales):
+        (views, inside), reach = levels[halvings], TAPS // 2 * dilation
+        mixed = np.einsum("vmc,tvcn->tvmn", mixing[scale], views.reshape(tiles, VIEWS, network.channels, -1))
+        streams = np.zeros((tiles, network.streams, views.shape[2] + 2 * reach, width), x.dtype)
+        streams[:, :, reach:-reach] = mixed.reshape(tiles, network.streams, -1, width)
+        weighing = in_lanes(windows(scale, pyramid[halvings]))
+        _pool(streams, inside, taps[scale], bias[scale], dilation, network.normalize, weighing, scratch, pooled[scale])
+    together = pooled[:, :, :, 1 - network.filters // 2 :]
+    together[:] = np.sqrt(together + ROOT_OFFSET)
+    result = pooled.transpose(1, 4, 0, 2, 3).reshape(tiles * width, -1)[: len(x)]
+    return np.hstack([result, x]) if network.keep_samples else result
 
 
 @part
@@ -68,62 +52,88 @@ def _at_most(a: Pointer, b: Pointer) -> Pointer:
 
 
 @part
-def _filter(
+def _gains(stream: Pointer, step: int, count: int, gains: Pointer) -> None:
+    """1/√(1 + the sum of a patch's squared deviations), for `count` numbers."""
+    for i in range(0, count, lanes(stream)):
+        mean, squares = zeros(stream), zeros(stream) + 1.0
+        for j in range(TAPS):
+            mean = mean + load(stream, i + j * step)
+        for j in range(TAPS):
+            deviation = load(stream, i + j * step) - mean * (1 / TAPS)
+            squares = squares + deviation * deviation
+        store(gains, i, 1.0 / root(squares))
+
+
+@part
+def _pair(
     stream: Pointer,
     step: int,
+    count: int,
     taps: Pointer,
     bias: Pointer,
-    weighing: np.ndarray,
-    ramps: Pointer,
+    half: int,
+    weighing: Pointer,
+    scratch: Pointer,
     means: Pointer,
-    peak: Pointer,
-) -> None:
-    """One filter along one stream: its ramps, their three means, and its largest response."""
-    width, window, offset = lanes(stream), address(weighing), spread(bias, 0)
-    a = b = c = zeros(stream)
-    largest, top = a - np.inf, a + RAMP
-    for t in range(len(weighing)):
-        z = offset
+    peaks: Pointer,
+) -> Pointer:
+    """A filter and the one `half` after it, along one stream. Returns the mean of the least of four ramps.
+
+    `scratch` has `count` gains, as many offsets, and the lesser ramps of the pair before, which it replaces.
+    """
+    width, others = lanes(stream), at(taps, TAPS * half)
+    a = b = c = d = e = f = together = zeros(stream)
+    first = second = a - np.inf
+    for i in range(0, count, width):
+        y = z = zeros(stream)
         for j in range(TAPS):
-            z = z + spread(taps, j) * load(stream, t * width + j * step)
-        largest, ramp = at_least(z, largest), _at_most(at_least(z, 0.0), top)
-        store(ramps, t * width, ramp)
-        a, b = a + ramp * spread(window, 3 * t), b + ramp * spread(window, 3 * t + 1)
-        c = c + ramp * spread(window, 3 * t + 2)
-    for n, value in enumerate((a, b, c)):
-        store(means, n * width, value)
-    store(peak, 0, largest)
+            sample = load(stream, i + j * step)
+            y, z = y + spread(taps, j) * sample, z + spread(others, j) * sample
+        gain, offset = load(scratch, i), load(scratch, count + i)
+        y, z = y * gain + (spread(bias, 0) + offset), z * gain + (spread(bias, half) + offset)
+        first, second = at_least(y, first), at_least(z, second)
+        y, z = _at_most(at_least(y, 0.0), RAMP), _at_most(at_least(z, 0.0), RAMP)
+        flat, slow, fast = load(weighing, i), load(weighing, count + i), load(weighing, 2 * count + i)
+        a, b, c, d, e, f = a + y * flat, b + y * slow, c + y * fast, d + z * flat, e + z * slow, f + z * fast
+        both = _at_most(y, z)
+        together = together + _at_most(both, load(scratch, 2 * count + i)) * flat
+        store(scratch, 2 * count + i, both)
+    for n, value in enumerate((a, b, c, d, e, f)):
+        store(means, (n % 3 + n // 3 * 3 * half) * width, value)
+    store(peaks, 0, first)
+    store(peaks, half * width, second)
+    return together
 
 
 @kernel
 def _pool(
     streams: np.ndarray,
+    inside: np.ndarray,
     taps: np.ndarray,
     bias: np.ndarray,
     dilation: int,
+    normalize: bool,
     weighing: np.ndarray,
     scratch: np.ndarray,
     results: np.ndarray,
 ) -> None:
     """From padded `streams (tiles, S, positions, lanes)` to `results (tiles, S, features, lanes)`, less the root."""
-    first, filters, positions = address(scratch), taps.shape[1], len(weighing)
-    width = lanes(first)
-    second, previous = at(first, positions * width), at(first, 2 * positions * width)
+    own, filters = address(scratch), taps.shape[1]
+    width = lanes(own)
+    count = inside.shape[2] * width
     for line in range(streams.shape[0] * streams.shape[1]):
-        stream = at(address(streams), line * streams.shape[2] * width)
+        stream, tile = at(address(streams), line * streams.shape[2] * width), line // len(taps)
         features, start = at(address(results), line * results.shape[2] * width), line % len(taps) * filters
-        for pair in range(filters // 2):
-            for half in range(2):
-                k = pair + half * (filters // 2)
-                _filter(
-                    stream, dilation * width, at(address(taps), TAPS * (start + k)), at(address(bias), start + k),
-                    weighing, second if half else first, at(features, 3 * k * width),
-                    at(features, (3 * filters + k) * width),
-                )  # fmt: skip
-            together = zeros(first)
-            for t in range(positions):
-                both = _at_most(load(first, t * width), load(second, t * width))
-                together = together + _at_most(both, load(previous, t * width))
-                store(previous, t * width, both)
-            if pair:
-                store(features, (4 * filters + pair - 1) * width, together / positions)
+        for i in range(0, count, width):
+            store(own, i, zeros(own) + 1.0)
+            store(own, count + i, (1.0 - load(address(inside), tile * count + i)) * NO_RESPONSE)
+        if normalize:
+            _gains(stream, dilation * width, count, own)
+        for k in range(filters // 2):
+            together = _pair(
+                stream, dilation * width, count, at(address(taps), TAPS * (start + k)), at(address(bias), start + k),
+                filters // 2, at(address(weighing), 3 * tile * count), own, at(features, 3 * k * width),
+                at(features, (3 * filters + k) * width),
+            )  # fmt: skip
+            if k:
+                store(features, (4 * filters + k - 1) * width, together)

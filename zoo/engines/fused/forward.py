@@ -7,13 +7,13 @@ from itertools import pairwise
 import numpy as np
 
 from zoo.engines.base import Rows
-from zoo.engines.fused import filter_bank, parallel, toeplitz
+from zoo.engines.fused import parallel, pooling, toeplitz
 from zoo.engines.fused.simd import VECTOR_BYTES
 from zoo.engines.fused.tiles import LOSS_KINDS
 from zoo.networks.base import Network
-from zoo.networks.filter_bank import BankNetwork
 from zoo.networks.losses import SQUARED, Loss
 from zoo.networks.parallel import ParallelNetwork
+from zoo.networks.pooling import PoolingNetwork
 from zoo.networks.toeplitz import ToeplitzNetwork
 from zoo.system.memory import require_memory
 from zoo.system.threads import num_threads, share_out
@@ -27,8 +27,8 @@ _MOST_SHARDS = 32
 
 def network_forward(network: Network, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
     """`Network.forward`, fused."""
-    if isinstance(network, BankNetwork):
-        return filter_bank.outputs(network, weights, x)
+    if isinstance(network, PoolingNetwork):
+        return pooling.outputs(network, weights, x)
     return subnetwork_sums(network, weights, x, 1)[:, 0]
 
 

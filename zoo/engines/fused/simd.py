@@ -12,6 +12,7 @@ import numba
 import numpy as np
 from llvmlite import binding, ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from zoo.engines.fused.cache import cached
@@ -152,6 +153,15 @@ def _larger(builder: Any, a: Any, floor: Any) -> Any:
 
 at_least = _lanewise(_larger)
 where_positive = _lanewise(lambda b, test, a: b.select(b.fcmp_ordered(">", test, a.type(None)), a, a.type(None)))
+
+
+@intrinsic
+def root(typing: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name, kind = f"llvm.sqrt.v{vector.lanes}f{vector.dtype.bitwidth}", ir.FunctionType(args[0].type, [args[0].type])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return vector(vector), build
 
 
 @intrinsic

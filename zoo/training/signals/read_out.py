@@ -1,42 +1,55 @@
-"""The outer weights of a filter bank: which kinds of feature to trust, how hard to shrink, and the ridge fit."""
+"""The outer weights on a signal's features, and honest outputs for rows that are left out.
 
-from collections.abc import Callable
+The targets decide how much each feature counts, so a left-out row must have had no say in that. With few rows, each
+fold of them is left out of the weighing in turn. With many, the rows that are checked are not among those weighed.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from zoo.engines.base import Rows
-from zoo.networks.filter_bank import VIEWS, BankNetwork
+from zoo.networks.blocks import Block
 from zoo.system.memory import require_memory
 from zoo.system.threads import share_out, single_threaded_blas
 from zoo.training.signals import ridge
-from zoo.training.signals.filters import KINDS, describe_features
+from zoo.training.signals.discriminant import discriminant
+from zoo.training.signals.features import feature_kinds
+from zoo.training.signals.holdouts import Holdout, Kinship, checked_rows, rows_left_out
+from zoo.training.signals.relevance import Emphasis, Relevance, Selection
 from zoo.training.trainer import Trainer
 
-# An emphasis shares the prior variance of the outputs among the views, and among the kinds of feature.
-_BY_VIEW = np.array([[1, 1, 0.4], [1, 0.1, 0.05], [0.15, 1, 0.5]])
-_BY_KIND = np.array(
-    [[0.3, 0.2, 0.2, 0.7, 0.02], [0.3, 0.03, 0.03, 0.7, 0], [0.1, 0.03, 1, 0.2, 0], [0.1, 1, 0.1, 0.3, 0.1]]
-)
-_EMPHASES = np.array(
-    [np.outer(views, kinds) for views in _BY_VIEW for kinds in _BY_KIND]
-    + [np.outer(_BY_VIEW[1], [0.03, 0.03, 0.01, 0.03, 1])]
-).reshape(-1, VIEWS * len(KINDS))
-
-_PENALTIES = 10 ** np.arange(-3, 3.1, 0.5)
-_CLASS_PENALTIES = _PENALTIES[:9]
+_CLASS_EMPHASES = (Emphasis(2),)
+_EMPHASES = (Emphasis(1), Emphasis(2), Emphasis(0), Emphasis(0, samples=1000))
+_PENALTIES = 10 ** np.arange(-4, 3.1, 0.5)
+_CLASS_PENALTIES = _PENALTIES[2:11]
 """Any larger leaves the commonest class alone. Calibration is what allows for a weak signal."""
-_UNTUNED_PENALTY = 0.1
-_EMPHASIS_ROWS = 400
-_PENALTY_ROWS = (1024, 3000)
+_UNTUNED_PENALTY = 0.03
+
+_FEW_ROWS = 1200
+_MANY_UNITS = 50
+_WEIGHED_ROWS = 2000
+_TRIAL_ROWS = 800
 _CHECKED_ROWS = 4000
-_CHUNK_ROWS = 4096
+_KEPT_FEATURES = 8192
+"""Half as many are kept from more rows than are weighed, since the solve is cubic in the lesser of the two."""
+_FOLDS = 5
+_CHUNK_NUMBERS = 20_000_000
 _CHUNK_WORK = 10**11
+
+
+class Choices(NamedTuple):
+    classes: bool
+    tune: bool
+    penalty: float | None
+    effort: float
 
 
 @dataclass(frozen=True)
 class ReadOut:
-    """`left_out` covers the first rows, which is all of them unless they are many. `shares` is by kind of feature."""
+    """`left_out` is NaN for a row that was not checked. `shares` is by kind of feature."""
 
     kernel: np.ndarray
     bias: np.ndarray
@@ -51,111 +64,151 @@ class _Progress:
     values: np.ndarray
 
 
-def fit_read_out(
-    trainer: Trainer,
-    bank: BankNetwork,
-    filters: np.ndarray,
-    rows: Rows,
-    classes: bool,
-    tune: bool,
-    penalty: float | None,
-) -> ReadOut:
-    """The rows are in random order, so the first few are a sample on which to make the choices."""
-    few = len(rows) <= bank.outputs
-    kept = len(rows) if few else min(len(rows), _CHECKED_ROWS)
-    size = 20 * min(len(rows), bank.outputs) ** 2 + (2 * rows.x.itemsize + 16 * (not few)) * kept * bank.outputs
-    require_memory(size, f"Fitting {bank.outputs:,} features to {len(rows):,} rows", "Lower effort.")
+def fit_read_out(trainer: Trainer, blocks: list[Block], rows: Rows, kinship: Kinship, choices: Choices) -> ReadOut:
+    classes, tune, penalty, effort = choices
+    y, weights, width = (
+        rows.y.astype(np.float64),
+        rows.weights.astype(np.float64),
+        sum(b.network.outputs for b in blocks),
+    )
+    apart = _kept_apart(kinship) if len(rows) > _FEW_ROWS else []
+    order = trainer.random("order").permutation(len(rows))
+    weighed = order[~np.isin(order, rows_left_out(apart))][:_WEIGHED_ROWS]
+    most = min(width, max(64, int(effort * _KEPT_FEATURES / (1 + (len(rows) > _WEIGHED_ROWS)))))
+    size = 24 * min(len(rows), most) ** 2 + rows.x.itemsize * (3 * len(weighed) * width + min(len(rows), most) * most)
+    require_memory(size, f"Fitting {width:,} features to {len(rows):,} rows", "Lower effort.")
 
-    def transform(part: slice) -> np.ndarray:
-        return trainer.engine.outputs(bank, filters, rows.x[part])
-
-    y, weights = rows.y.astype(np.float64), rows.weights.astype(np.float64)
-    chunk = int(np.clip(_CHUNK_WORK // bank.work, 32, _CHUNK_ROWS))
-    features = _stacked(trainer, transform, np.empty((kept, bank.outputs), rows.x.dtype), chunk)
-    views, kinds = describe_features(bank)
-    groups = views * len(KINDS) + kinds
-    sample = slice(int(np.clip(len(rows) // 4, *_PENALTY_ROWS)))
-    centre = features[sample].mean(axis=0, dtype=np.float64).astype(features.dtype)
-    features = features - centre  # not in place: a checkpoint may yet write the stage's last state
-    scale = _standard_scale(features[sample], groups)
-
+    filtering = _Filtering(trainer, blocks, rows.x)
+    features = filtering.stacked(weighed)
+    relevance = Relevance(features, feature_kinds(blocks), y[weighed])
+    emphases = (_CLASS_EMPHASES if classes else _EMPHASES)[: None if tune else 1]
     penalties = _CLASS_PENALTIES if classes else _PENALTIES
     # Below this the rounding errors in the sums of products could outweigh the penalty.
     least = 0.3 * float(np.finfo(features.dtype).eps) * weights.sum()
     penalties = np.maximum([penalty or _UNTUNED_PENALTY] if penalty or not tune else penalties, least)
 
-    def losses(gram: np.ndarray) -> np.ndarray:
-        first = slice(len(gram))
-        outputs = ridge.leave_one_out(gram, y[first], weights[first], penalties)
-        errors = np.maximum(1 - y[first] * outputs, 0) if classes else y[first] - outputs
-        return np.average((errors**2).mean(axis=2), axis=1, weights=weights[first])
+    tried = weighed[: _TRIAL_ROWS if apart else None]
+    holdouts = list(kinship.take(tried).holdouts())
+    outputs = _trials(
+        features, relevance, y[weighed], weights[weighed], len(tried), holdouts, emphases, penalties, most
+    )
+    holdouts = [Holdout(tried[each.rows], each.count) for each in holdouts]
+    checked = checked_rows(holdouts)
+    errors = np.maximum(1 - y[checked] * outputs, 0) if classes else y[checked] - outputs
+    losses = (errors**2).sum(axis=3) @ weights[checked] + 1e-12 * np.abs(np.log(penalties / _UNTUNED_PENALTY))
+    best, strength = np.unravel_index(losses.argmin(), losses.shape)
+    selection, penalty = relevance.select(relevance.ratios(weights[weighed]), emphases[best], most), penalties[strength]
+    del relevance
 
-    emphases = _EMPHASES * np.isin(np.arange(_EMPHASES.shape[1]), groups)
-    emphases /= emphases.sum(axis=1, keepdims=True)
-    emphasis = _blend(features[:_EMPHASIS_ROWS] * scale, groups, emphases, losses) if tune else emphases[0]
-    scale *= np.sqrt(emphasis[groups])
-    features *= scale
-    if len(penalties) > 1:
-        gram = features[sample] @ features[sample].T
-        with single_threaded_blas():
-            penalties = penalties[losses(gram).argsort(kind="stable")]
-    penalty = float(penalties[0])
-
-    def add(state: _Progress) -> _Progress:
-        part = slice(state.done, state.done + chunk)
-        sums = ridge.moments((transform(part) - centre) * scale, y[part], weights[part])
-        return _Progress(part.stop, state.values + sums)
-
-    if few:
-        solution = ridge.solve_by_rows(features, y, weights, penalty)
+    if len(weighed) == len(rows):
+        solution = ridge.solve_by_rows(selection(features), y[weighed], weights[weighed], penalty, [])
     else:
-        start = _Progress(kept, ridge.moments(features, y[:kept], weights[:kept]).astype(np.float64))
-        sums = trainer.run("Outer weights", start, add, lambda state: state.done / len(rows)).values
-        solution = ridge.solve_by_features(sums, penalty, features, y[:kept], weights[:kept])
-    kernel = (solution.kernel * scale[:, None]).astype(features.dtype)
-    shares = dict(zip(KINDS, emphasis.reshape(VIEWS, -1).sum(axis=0).tolist(), strict=True))
-    return ReadOut(kernel, solution.bias - centre.astype(np.float64) @ kernel, solution.left_out, penalty, shares)
+        del features
+        solution = _solve(filtering, selection, y, weights, penalty, apart)
+    holdouts, left_out = apart or holdouts, np.full(y.shape, np.nan)
+    left_out[checked_rows(holdouts)] = solution.left_out if apart else outputs[best, strength]
+    kernel, bias = np.zeros((width, y.shape[1])), solution.bias
+    kernel[selection.columns] = solution.kernel * selection.scale[:, None]
+    if classes:
+        matrix, offset = discriminant(scores := left_out.copy(), y, weights, holdouts)
+        kernel, bias = kernel @ matrix, bias @ matrix + offset
+        for fold in range(_FOLDS):
+            matrix, offset = discriminant(scores, y, weights, [h for i, h in enumerate(holdouts) if i % _FOLDS != fold])
+            own = checked_rows(holdouts[fold::_FOLDS])
+            left_out[own] = scores[own] @ matrix + offset
+    kernel = kernel.astype(rows.x.dtype)
+    bias = bias - selection.centre.astype(np.float64) @ kernel[selection.columns]
+    return ReadOut(kernel, bias, left_out, float(penalty), selection.shares)
 
 
-def _stacked(trainer: Trainer, transform: Callable[[slice], np.ndarray], whole: np.ndarray, chunk: int) -> np.ndarray:
-    """The features of the first `len(whole)` rows. A state is a view of `whole`, so that no step copies the others'."""
-
-    def advance(state: _Progress) -> _Progress:
-        end = min(state.done + chunk, len(whole))
-        whole[: state.done] = state.values  # nothing to do, unless the state is from a checkpoint
-        whole[state.done : end] = transform(slice(state.done, end))
-        return _Progress(end, whole[:end])
-
-    return trainer.run("Filtering", _Progress(0, whole[:0]), advance, lambda state: state.done / len(whole)).values
-
-
-def _standard_scale(centred: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Factors that give each group of features a total variance near 1, without magnifying one that barely varies."""
-    deviations = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
-    scale = np.empty_like(deviations)
-    for group in np.unique(groups):
-        own = deviations[groups == group]
-        scale[groups == group] = 1 / ((own + 0.1 * np.median(own) + 0.005) * np.sqrt(len(own)))
-    return scale
+def _kept_apart(kinship: Kinship) -> list[Holdout]:
+    """Holdouts for up to half of the rows, or none if the units are so few that the rest might lack a class."""
+    rows, holdouts, total = len(kinship.units), [], 0
+    for each in kinship.holdouts():
+        if len(each.rows) > min(rows / _MANY_UNITS, _CHECKED_ROWS / 10):
+            return []
+        if (total := total + len(each.rows)) > min(rows // 2, _CHECKED_ROWS):
+            break
+        holdouts.append(each)
+    return holdouts
 
 
-def _blend(
-    features: np.ndarray, groups: np.ndarray, emphases: np.ndarray, losses: Callable[[np.ndarray], np.ndarray]
+def _trials(
+    features: np.ndarray,
+    relevance: Relevance,
+    y: np.ndarray,
+    weights: np.ndarray,
+    count: int,
+    holdouts: list[Holdout],
+    emphases: Sequence[Emphasis],
+    penalties: np.ndarray,
+    most: int,
 ) -> np.ndarray:
-    """A mean of the emphases that favours those of low leave-one-out loss, and the more so the more rows there are.
-
-    On a few dozen rows the single best emphasis is mostly luck.
-    """
-    grams, best = np.empty((emphases.shape[1], len(features), len(features))), np.empty(len(emphases))
-
-    def multiply(group: int, worker: int) -> None:
-        block = features.compress(groups == group, axis=1)
-        grams[group] = block @ block.T
+    """Left-out outputs `(emphases, penalties, checked rows, outputs)` among the first `count` rows."""
+    folds = [holdouts[len(holdouts) * i // _FOLDS : len(holdouts) * (i + 1) // _FOLDS] for i in range(_FOLDS)]
+    outputs = [np.empty((len(emphases), len(penalties), len(checked_rows(fold)), y.shape[1])) for fold in folds]
 
     def judge(i: int, worker: int) -> None:
-        best[i] = losses(np.tensordot(emphases[i], grams, 1)).min() + 1e-12
+        rest = weights * ~np.isin(np.arange(len(y)), rows_left_out(folds[i]))
+        ratios = relevance.ratios(rest) if rest.any() else np.ones_like(features[0])
+        for j, emphasis in enumerate(emphases if folds[i] else ()):
+            kept = relevance.select(ratios, emphasis, most)(features[:count])
+            outputs[i][j] = ridge.left_out(kept @ kept.T, y[:count], weights[:count], penalties, folds[i])
 
     with single_threaded_blas():
-        share_out(multiply, len(grams))
-        share_out(judge, len(emphases))
-    return np.average(emphases, axis=0, weights=(best.min() / best) ** (2 * np.sqrt(len(features))))
+        share_out(judge, _FOLDS)
+    return np.concatenate(outputs, axis=2)
+
+
+class _Filtering:
+    """The features of any rows of x, as stages of training."""
+
+    def __init__(self, trainer: Trainer, blocks: list[Block], x: np.ndarray) -> None:
+        self.trainer, self.blocks, self.x = trainer, blocks, x
+        work, width = sum(block.network.work for block in blocks), sum(block.network.outputs for block in blocks)
+        self.chunk = max(32, min(_CHUNK_WORK // work, _CHUNK_NUMBERS // width))
+
+    def __call__(self, rows: np.ndarray, selection: Callable[[np.ndarray], np.ndarray] = np.asarray) -> np.ndarray:
+        x = self.x[rows]
+        return selection(
+            np.hstack([self.trainer.engine.outputs(each.network, each.weights, x) for each in self.blocks])
+        )
+
+    def stacked(self, rows: np.ndarray, selection: Selection | None = None) -> np.ndarray:
+        """A state is a view of the result, so that no step copies the others'."""
+        width = len(selection.columns) if selection else sum(block.network.outputs for block in self.blocks)
+        whole = np.empty((len(rows), width), self.x.dtype)
+
+        def advance(state: _Progress) -> _Progress:
+            end = min(state.done + self.chunk, len(rows))
+            whole[: state.done] = state.values  # nothing to do, unless the state is from a checkpoint
+            whole[state.done : end] = self(rows[state.done : end], selection or np.asarray)
+            return _Progress(end, whole[:end])
+
+        start = _Progress(0, whole[:0])
+        return self.trainer.run("Filtering", start, advance, lambda state: state.done / len(rows)).values
+
+
+def _solve(
+    filtering: _Filtering,
+    selection: Selection,
+    y: np.ndarray,
+    weights: np.ndarray,
+    penalty: float,
+    holdouts: list[Holdout],
+) -> ridge.Solution:
+    """In memory that the rows do not affect, once they outnumber the features."""
+    if len(y) <= len(selection.columns):
+        return ridge.solve_by_rows(filtering.stacked(np.arange(len(y)), selection), y, weights, penalty, holdouts)
+    held = np.union1d(rows_left_out(holdouts), [0])
+    features, rest = filtering.stacked(held, selection), np.setdiff1d(np.arange(len(y)), held)
+
+    def add(state: _Progress) -> _Progress:
+        part = rest[state.done : state.done + filtering.chunk]
+        sums = ridge.moments(filtering(part, selection), y[part], weights[part])
+        return _Progress(state.done + len(part), state.values + sums)
+
+    start = _Progress(0, ridge.moments(features, y[held], weights[held]).astype(np.float64))
+    sums = filtering.trainer.run("Outer weights", start, add, lambda state: state.done / len(rest)).values
+    holdouts = [Holdout(held.searchsorted(each.rows), each.count) for each in holdouts]
+    return ridge.solve_by_features(sums, features, y[held], weights[held], penalty, holdouts)

@@ -1,69 +1,89 @@
-"""Ridge regression with a free intercept and row weights, and its exact leave-one-out outputs.
+"""Ridge regression with a free intercept and row weights, and its exact outputs for rows that are left out.
 
-Each function minimises Σᵢ wᵢ·|yᵢ - fᵢβ - b|² + penalty·|β|². Leaving out row i turns its residual rᵢ into
-rᵢ/(1 - Hᵢᵢ), where H is the matrix that takes targets to fitted values.
+Each function minimises Σᵢ wᵢ·|yᵢ - fᵢβ - b|² + penalty·|β|². Leaving out the rows B turns their residuals r into
+(I - H)[B, B]⁻¹·r, where H is the matrix that takes targets to fitted values, and all are scaled by √w.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
+from zoo.training.signals.holdouts import Holdout
+
 
 @dataclass(frozen=True)
 class Solution:
+    """`left_out` has a line for each checked row of each holdout, in their order."""
+
     kernel: np.ndarray
     bias: np.ndarray
     left_out: np.ndarray
 
 
-def leave_one_out(gram: np.ndarray, y: np.ndarray, weights: np.ndarray, penalties: np.ndarray) -> np.ndarray:
-    """`(penalties, rows, outputs)`, all from one eigendecomposition of the rows' inner products.
+def left_out(
+    gram: np.ndarray, y: np.ndarray, weights: np.ndarray, penalties: np.ndarray, holdouts: Sequence[Holdout]
+) -> np.ndarray:
+    """`(penalties, checked rows, outputs)`, all from one eigendecomposition of the rows' inner products.
 
     Call it with BLAS on one thread: it gains little from more, and on a busy machine they stall it.
     """
     roots = np.sqrt(weights)[:, None]
     values, vectors = np.linalg.eigh(gram * roots * roots.T)
     inverses = 1 / (np.maximum(values, 0) + penalties[:, None])
-    projected, diagonals = vectors.T @ (np.hstack([y, np.ones_like(roots)]) * roots), inverses @ (vectors**2).T
-    solved = np.tensordot(vectors, inverses[:, :, None] * projected, (1, 1))
-    return np.array([_free_intercept(solved[:, i], diagonals[i], y, roots)[2] for i in range(len(penalties))])
+    solved = vectors @ (inverses[:, :, None] * (vectors.T @ (np.hstack([y, np.ones_like(roots)]) * roots)))
+    duals, _, shared = _free_intercept(solved, roots)
+
+    def block(rows: np.ndarray) -> np.ndarray:
+        return vectors[rows] * inverses[:, None] @ vectors[rows].T - shared[:, rows] * shared[:, None, rows, 0]
+
+    return _without(holdouts, block, duals, y, roots)
 
 
-def solve_by_rows(features: np.ndarray, y: np.ndarray, weights: np.ndarray, penalty: float) -> Solution:
+def solve_by_rows(
+    features: np.ndarray, y: np.ndarray, weights: np.ndarray, penalty: float, holdouts: Sequence[Holdout]
+) -> Solution:
     """In time cubic in the rows: for fewer rows than features."""
     roots = np.sqrt(weights)[:, None]
     gram = (features @ features.T).astype(np.float64, copy=False)
     gram *= roots
     gram *= roots.T
     gram[np.diag_indices_from(gram)] += penalty
-    inverse = _inverse_factor(gram)
-    solved = inverse.T @ (inverse @ (np.hstack([y, np.ones_like(roots)]) * roots))
-    duals, bias, left_out = _free_intercept(solved, np.einsum("ij,ij->j", inverse, inverse), y, roots)
-    return Solution(features.T @ (duals * roots).astype(features.dtype), bias, left_out)
+    lines = _inverse_factor(gram).T
+    duals, bias, shared = _free_intercept(lines @ (lines.T @ (np.hstack([y, np.ones_like(roots)]) * roots)), roots)
+    outputs = _without(
+        holdouts, lambda rows: lines[rows] @ lines[rows].T - shared[rows] @ shared[rows].T, duals, y, roots
+    )
+    return Solution(features.T @ (duals * roots).astype(features.dtype), bias[0], outputs)
 
 
 def moments(features: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weighted inner products of the features, a column of ones and the targets. They add up over rows."""
     columns = np.hstack([features, np.ones((len(y), 1)), y], dtype=features.dtype)
-    columns *= np.sqrt(weights)[:, None]
+    columns *= np.sqrt(weights).astype(features.dtype)[:, None]
     return columns.T @ columns
 
 
 def solve_by_features(
-    sums: np.ndarray, penalty: float, features: np.ndarray, y: np.ndarray, weights: np.ndarray
+    sums: np.ndarray,
+    features: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    penalty: float,
+    holdouts: Sequence[Holdout],
 ) -> Solution:
-    """From the `moments` of all rows: for more rows than features. `left_out` is for the few rows given here."""
-    count = features.shape[1]
+    """From the `moments` of all rows: for more rows than features. Only the holdouts' rows need be given."""
+    count, roots = features.shape[1], np.sqrt(weights)[:, None]
     normal = sums[: count + 1, : count + 1].astype(np.float64)
     normal[np.diag_indices(count)] += penalty
     inverse = _inverse_factor(normal)
     solution = inverse.T @ (inverse @ sums[: count + 1, count + 1 :])
-    design = np.hstack([features, np.ones((len(y), 1))])
-    residuals = y - design @ solution
-    whitened = linalg.blas.dtrmm(1.0, inverse, design.T, lower=True, overwrite_b=True)
-    leverages = weights * np.einsum("ij,ij->j", whitened, whitened)
-    return Solution(solution[:-1], solution[-1], y - residuals / (1 - leverages[:, None]))
+    design = np.hstack([features * roots, roots])
+    residuals = y * roots - design @ solution
+    lines = linalg.blas.dtrmm(1.0, inverse, design.T, lower=True, overwrite_b=True).T
+    outputs = _without(holdouts, lambda rows: np.eye(len(rows)) - lines[rows] @ lines[rows].T, residuals, y, roots)
+    return Solution(solution[:-1], solution[-1], outputs)
 
 
 def _inverse_factor(matrix: np.ndarray) -> np.ndarray:
@@ -72,15 +92,27 @@ def _inverse_factor(matrix: np.ndarray) -> np.ndarray:
     return linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
 
 
-def _free_intercept(
-    solved: np.ndarray, diagonal: np.ndarray, y: np.ndarray, roots: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The dual weights, the intercept and the left-out outputs, given G·√w·[y, 1] and the diagonal of G.
+def _free_intercept(solved: np.ndarray, roots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The dual weights, the intercept and s, given G·√w·[y, 1]. G is the inverse of the penalised Gram matrix.
 
-    G is the inverse of the weighted and penalised Gram matrix.
+    The residuals are penalty times the dual weights, and I - H is penalty·(G - s·sᵀ).
     """
-    targets, ones = solved[:, :-1], solved[:, -1:]
-    total = (roots * ones).sum()
-    bias = (roots * targets).sum(axis=0) / total
-    duals = targets - ones * bias
-    return duals, bias, y - duals / (roots * (diagonal[:, None] - ones**2 / total))
+    targets, ones = solved[..., :-1], solved[..., -1:]
+    total = roots.T @ ones
+    bias = roots.T @ targets / total
+    return targets - ones * bias, bias, ones / np.sqrt(total)
+
+
+def _without(
+    holdouts: Sequence[Holdout],
+    block: Callable[[np.ndarray], np.ndarray],
+    residuals: np.ndarray,
+    y: np.ndarray,
+    roots: np.ndarray,
+) -> np.ndarray:
+    """The checked rows' outputs, given `block(B)`, which is (I - H)[B, B]."""
+    outputs = [residuals[..., :0, :]]
+    for each in holdouts:
+        errors = np.linalg.solve(block(each.rows), residuals[..., each.rows, :]) / roots[each.rows]
+        outputs.append((y[each.rows] - errors)[..., : each.count, :])
+    return np.concatenate(outputs, axis=-2)

@@ -1,0 +1,133 @@
+"""Finding, from their values alone, the windows that were cut from one recording and share samples."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+_RUN = 8
+"""A place in a signal is recognised by this many ratios of its successive steps."""
+_LEVELS = 77.7
+_MOST_CANDIDATES = 64
+_TOLERANCE = 1e-3
+_CHUNK_NUMBERS = 200_000
+_FEWEST_DISTINCT = 20
+"""With fewer distinct rows than this, copies are replicates of a small design, and new rows will be too."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Rows laid along one axis of time, so that two share samples if their `starts` are less than `length` apart."""
+
+    starts: np.ndarray
+    length: int
+
+    def take(self, rows: np.ndarray) -> "Timeline":
+        return Timeline(self.starts[rows], self.length)
+
+    def overlapping(self, rows: np.ndarray) -> np.ndarray:
+        """The rows that share samples with any of these, which are among them."""
+        (order, times), own = self._sorted, np.sort(self.starts[rows])
+        low, high = times.searchsorted(own - self.length + 1), times.searchsorted(own + self.length)
+        low[1:] = np.maximum(low[1:], high[:-1])
+        return np.concatenate([order[a:b] for a, b in zip(low, high, strict=True)])
+
+    def stretches(self, most: int) -> np.ndarray:
+        """A number for each row. Rows that overlap, even by way of others, share one, up to `most` neighbours."""
+        (order, times), places = self._sorted, np.arange(len(self.starts))
+        first = np.maximum.accumulate(places * (np.diff(times, prepend=times[:1]) >= self.length))
+        numbers = np.empty_like(order)
+        numbers[order] = np.cumsum((places - first) % most == 0) - 1
+        return numbers
+
+    @cached_property
+    def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self.starts, kind="stable")
+        return order, self.starts[order]
+
+
+def find_timeline(x: np.ndarray, channels: int) -> Timeline:
+    """For signals `(rows, length·channels)`. Copies overlap too, and so do windows that were each standardised.
+
+    Ten shared samples are enough, if they are not flat.
+    """
+    signals, rows = x.reshape(len(x), -1, channels), np.arange(len(x))
+    earlier, lag = rows.copy(), np.zeros(len(x), np.int64)
+    originals = _first_copies(x)
+    distinct = np.flatnonzero(originals == rows)
+    if signals.shape[1] > _RUN + 2:
+        _link(signals, distinct, earlier, lag)
+    if len(distinct) >= _FEWEST_DISTINCT or 2 * len(distinct) > len(x):
+        earlier, lag = earlier[originals], lag[originals]
+        earlier = np.where(lag == 0, originals, earlier)
+    # Periodic signals may link in a circle. Their rows stay together, under the least of its numbers.
+    least, sources = rows, earlier
+    for _ in range(len(x).bit_length()):
+        least, lag, earlier = np.minimum(least, least[earlier]), lag + lag[earlier], earlier[earlier]
+    roots, lag = least[earlier], lag * (sources[earlier] == earlier)
+    spans = np.zeros(len(x), np.int64)
+    np.maximum.at(spans, roots, lag + signals.shape[1])
+    return Timeline((np.cumsum(spans) - spans)[roots] + lag, signals.shape[1])
+
+
+def _first_copies(x: np.ndarray) -> np.ndarray:
+    seen: dict[int, int] = {}
+    return np.array([seen.setdefault(hash((row + 0).tobytes()), i) for i, row in enumerate(x)])
+
+
+def _link(signals: np.ndarray, rows: np.ndarray, earlier: np.ndarray, lag: np.ndarray) -> None:
+    """Give each of the rows the window that starts soonest before it and goes on into it, if there is one."""
+    chunks = np.array_split(rows, min(len(rows), 1 + signals.size // _CHUNK_NUMBERS))
+    anchors, places = map(np.concatenate, zip(*(_anchors(signals[chunk]) for chunk in chunks), strict=True))
+    order = np.argsort(anchors)
+    anchors, places, owners = anchors[order], places[order], rows[order]
+    wanted = np.zeros(1 << 24, bool)  # far quicker to look in than the sorted anchors
+    wanted[anchors[anchors > 0] >> 40] = True
+    for chunk in chunks:
+        marks = _marks(signals[chunk])
+        source, place = np.nonzero(wanted[marks >> 40] & (marks > 0))
+        low, high = (anchors.searchsorted(marks[source, place], side) for side in ("left", "right"))
+        counts = np.where(high - low > _MOST_CANDIDATES, 0, high - low)
+        found = np.repeat(low - counts.cumsum() + counts, counts) + np.arange(counts.sum())
+        source, later, shift = chunk[source].repeat(counts), owners[found], place.repeat(counts) - places[found]
+        for step in np.unique(shift[(shift > 0) & (source != later)]):
+            new = (shift == step) & (source != later) & ((lag[later] == 0) | (lag[later] > step))
+            new[new] = _alike(signals[source[new], step:], signals[later[new], :-step])
+            earlier[later[new]], lag[later[new]] = source[new], step
+
+
+def _anchors(signals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each signal's first mark that is not 0, and its place."""
+    marks = _marks(signals[:, : 2 * _RUN])
+    marks = marks if marks.any(axis=1).all() else _marks(signals)
+    places = (marks > 0).argmax(axis=1)
+    return marks[np.arange(len(marks)), places], places
+
+
+def _marks(signals: np.ndarray) -> np.ndarray:
+    """For each place a hash of what follows, which ignores each channel's level and scale. 0 where it is flat."""
+    with np.errstate(invalid="ignore"):
+        steps = np.diff(signals, axis=1)
+        ratios = np.nan_to_num(steps[:, 1:] / (np.abs(steps[:, 1:]) + np.abs(steps[:, :-1])), copy=False)
+    codes = np.rint(ratios[:, :, :3] * _LEVELS).astype(np.int64)
+    codes = (codes[:, :, 0] if codes.shape[2] == 1 else codes @ 256 ** np.arange(codes.shape[2])).view(np.uint64)
+    marks, moving, width = codes, (codes != 0).view(np.uint8), 1
+    while width < _RUN:
+        marks = (marks[:, :-width] * np.uint64(0x9E3779B97F4A7C15 + 2 * width) + marks[:, width:]) * np.uint64(
+            2**61 - 31
+        )
+        moving, width = moving[:, :-width] + moving[:, width:], 2 * width
+    return marks * np.uint64(0xD6E8FEB86659FD93) * (moving >= _RUN // 2)
+
+
+def _alike(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Whether each pair of stretches is the same, but for each channel's level and scale."""
+    known = ~np.isnan(a + b)
+
+    def standard(values: np.ndarray) -> np.ndarray:
+        values = np.where(
+            known, values - values.mean(axis=1, keepdims=True, where=known | ~known.any(1, keepdims=True)), 0
+        )
+        return values / np.maximum(np.abs(values).max(axis=1, keepdims=True), 1e-30)
+
+    return np.abs(standard(a) - standard(b)).max(axis=(1, 2)) < _TOLERANCE
