@@ -9,9 +9,11 @@ export async function check(ort, session, manifest) {
   return Object.keys(manifest.reference.outputs).filter((name) => !agrees(name, outputs[name]?.data, manifest));
 }
 
-/** An entry of the file's `inputs`, and an array with a value for each row, as a tensor. A blank is null. */
+/** An entry of the file's `inputs`, and an array with a value for each row, as a tensor. A blank is null.
+ *  Signals of any length must be padded with null to one length. */
 export function tensor(ort, { type, shape }, rows) {
   const dimensions = [rows.length, ...shape.slice(1)];
+  if (shape.length > 1 && rows.length) dimensions[1] = rows[0].length;
   return type === "string"
     ? new ort.Tensor("string", rows.map((text) => text ?? ""), dimensions)
     : new ort.Tensor("float64", Float64Array.from(rows.flat(Infinity), (value) => value ?? NaN), dimensions);

@@ -24,7 +24,7 @@ REFERENCE_ROWS = 7
 
 
 def draw_rows(schema: Schema, count: int) -> np.ndarray:
-    """Row 1 has blanks, row 2 has unseen categories, and row 3 has a number far out of range."""
+    """Row 1 has blanks, row 2 has unseen categories, row 3 a number far out of range, and row 4 any padding."""
     random = np.random.default_rng(0)
     low, high = np.array([(column.low, column.high) for column in schema.columns]).T
     x = low + (high - low) * random.beta(2, 2, (count, len(low)))
@@ -35,6 +35,8 @@ def draw_rows(schema: Schema, count: int) -> np.ndarray:
         elif column.kind == "boolean":
             x[:, i] = random.integers(2, size=count)
     x[1, ::2] = x[REFERENCE_ROWS : REFERENCE_ROWS + 1, 1::2] = np.nan
+    if schema.any_length:
+        x[4, (len(low) // schema.num_channels + 1) // 2 * schema.num_channels :] = np.nan
     for i in [i for i, column in enumerate(schema.columns) if column.kind == "number"][:1]:
         x[3, i] = 2 * high[i] - low[i]
     return x
@@ -43,24 +45,11 @@ def draw_rows(schema: Schema, count: int) -> np.ndarray:
 def verify(model: TrainingRun, interface: Interface, runner: Runner) -> dict[str, Any]:
     """Raise unless the export agrees with the model at several batch sizes. Returns reference inputs and outputs."""
     x = draw_rows(model.schema, int(np.clip(100_000 // len(model.schema.columns), 16, 300)))
-    expected, fitted = model.run(x), model.fitted
-    if interface.gradient:
-        expected |= in_batches(lambda rows: {"gradient": fitted.gradient(rows, NUMPY)}, x, fitted.network.row_width)
-    if model.schema.classes and (interface.format != "keras" or model.schema.threshold is not None):
-        indices = decision_rule(model.schema)(expected["probabilities"])
-        expected["label"] = indices if interface.format == "keras" else np.array(model.schema.classes)[indices]
-    for count in (len(x), 1, REFERENCE_ROWS, *[0] * (interface.format != "keras")):  # Keras takes no empty batch
-        try:
-            actual = runner(interface.feed(x[:count]))
-        except Exception as error:
-            raise failure(f"it cannot run {count} rows ({str(error)[:300]})") from error
-        if set(actual) != set(expected):
-            raise failure(f"its outputs are {sorted(actual)} and not {sorted(expected)}")
-        for name, values in expected.items():
-            if actual[name].shape != values[:count].shape or not _close(model, name, actual[name], expected, count):
-                raise failure(
-                    f"its {name} output is off in a batch of {count}. If that is rounding, train with dtype=float64"
-                )
+    empty = [0] * (interface.format != "keras")  # Keras takes no empty batch
+    expected = _compare(model, interface, runner, x, [len(x), 1, REFERENCE_ROWS, *empty])
+    if interface.any_length:
+        for other in (x[:REFERENCE_ROWS, : model.schema.num_channels], np.tile(x[:REFERENCE_ROWS], 2)):
+            _compare(model, interface, runner, other, [REFERENCE_ROWS])
 
     sizes = [
         _sizes(model, expected[name][:REFERENCE_ROWS], expected)
@@ -72,6 +61,31 @@ def verify(model: TrainingRun, interface: Interface, runner: Runner) -> dict[str
         "outputs": {name: plain(values[:REFERENCE_ROWS]) for name, values in expected.items()},
         "tolerance": (TOLERANCE * np.max(sizes, axis=(0, 1))).tolist() if sizes else TOLERANCE,
     }
+
+
+def _compare(
+    model: TrainingRun, interface: Interface, runner: Runner, x: np.ndarray, counts: list[int]
+) -> dict[str, np.ndarray]:
+    """On the first rows of x, for each of the `counts`. Returns the model's own outputs."""
+    expected, fitted = model.run(x), model.fitted
+    if interface.gradient:
+        expected |= in_batches(lambda rows: {"gradient": fitted.gradient(rows, NUMPY)}, x, fitted.network.row_width)
+    if model.schema.classes and (interface.format != "keras" or model.schema.threshold is not None):
+        indices = decision_rule(model.schema)(expected["probabilities"])
+        expected["label"] = indices if interface.format == "keras" else np.array(model.schema.classes)[indices]
+    for count in counts:
+        try:
+            actual = runner(interface.feed(x[:count]))
+        except Exception as error:
+            raise failure(f"it cannot run {count} rows ({str(error)[:300]})") from error
+        if set(actual) != set(expected):
+            raise failure(f"its outputs are {sorted(actual)} and not {sorted(expected)}")
+        for name, values in expected.items():
+            if actual[name].shape != values[:count].shape or not _close(model, name, actual[name], expected, count):
+                raise failure(
+                    f"its {name} output is off in a batch of {count}. If that is rounding, train with dtype=float64"
+                )
+    return expected
 
 
 def _close(model: TrainingRun, name: str, actual: np.ndarray, outputs: dict[str, np.ndarray], count: int) -> bool:

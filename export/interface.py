@@ -1,6 +1,7 @@
 """The inputs of an exported model: their names and types, and how a numeric matrix is fed to them."""
 
 import keyword
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from zoo.data.matrix import padded
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Column, Schema
 from zoo.errors import ZooError
 from zoo.model.card import Card
@@ -54,6 +56,15 @@ class Interface:
         return (self.format != "keras" and self.schema.shape) or (len(self.schema.columns),)
 
     @property
+    def any_length(self) -> bool:
+        """Whether the second axis is open. A gradient, or an input for each position, fixes it."""
+        return self.schema.any_length and not self.names and not self.gradient
+
+    @property
+    def open_shape(self) -> tuple[int | None, ...]:
+        return (None, *self.row_shape[1:]) if self.any_length else self.row_shape
+
+    @property
     def numeric_columns(self) -> list[str]:
         return [column.name for column in self.schema.columns if column.kind != "category"]
 
@@ -77,8 +88,14 @@ class Interface:
 
     def feed(self, x: np.ndarray) -> dict[str, np.ndarray]:
         """The inputs that stand for the rows of a numeric matrix."""
+        if not self.any_length and self.schema.any_length:
+            if x.shape[1] > len(self.schema.columns):
+                longest, given = (each // self.schema.num_channels for each in (len(self.schema.columns), x.shape[1]))
+                raise ZooError(f"This export takes up to {longest:,} samples, not {given:,}. Make one without options.")
+            x = padded(x, len(self.schema.columns))
         if not self.names:
-            return {MATRIX: np.ascontiguousarray(x).reshape(len(x), *self.row_shape)}
+            axes = self.row_shape[1:]
+            return {MATRIX: np.ascontiguousarray(x).reshape(len(x), x.shape[1] // math.prod(axes), *axes)}
         feed = {}
         for name, column, values in zip(self.names, self.schema.columns, x.T, strict=True):
             if column.kind == "category":
@@ -105,6 +122,7 @@ class Interface:
         return {
             "format": 1,
             "inputs": inputs or [{"name": MATRIX, "type": "double", "shape": ["N", *self.row_shape]}],
+            **({"any_length": True} if self.any_length else {}),
             **({"gradient_columns": self.numeric_columns} if self.gradient else {}),
             "text_values": self.text_columns,
             "schema": self.schema.to_json(),

@@ -15,7 +15,7 @@ from zoo.export.check import Runner
 from zoo.export.interface import MATRIX, OUTPUTS, Interface
 from zoo.export.onnx_graph import Graph, Tensor
 from zoo.export.onnx_model import METADATA_KEY, open_session, run_session
-from zoo.export.serving import chunk_rows, served_outputs
+from zoo.export.serving import chunk_inputs, served_outputs
 from zoo.model.fitted import FittedModel
 from zoo.version import __version__
 
@@ -24,8 +24,8 @@ IR_VERSION = 8
 
 
 def write(model: FittedModel, interface: Interface, manifest: dict[str, Any], path: Path) -> Runner:
-    graph, serve = Graph(), partial(served_outputs, model, interface)
-    columns, most = _columns(graph, interface), chunk_rows(model)
+    graph, serve = Graph(any_length=interface.any_length), partial(served_outputs, model, interface)
+    columns, most = _columns(graph, interface), chunk_inputs(model)
     outputs = graph.in_chunks(serve, columns, most) if most else serve(columns, graph)
     if "label" in outputs:
         labels = np.array(model.schema.classes)
@@ -56,8 +56,10 @@ def save_valid(proto: onnx.ModelProto, path: Path) -> Runner:
 def _columns(graph: Graph, interface: Interface) -> Tensor:
     """The file's inputs, as the matrix of raw columns."""
     if not interface.names:
-        features = graph.input(MATRIX, np.zeros((1, *interface.row_shape)))
-        return graph.reshape(features, (-1, features.sample.size)) if interface.row_shape[1:] else features
+        features = graph.input(MATRIX, np.zeros((1, *interface.row_shape)), open_length=interface.any_length)
+        return (
+            graph.node("Flatten", [features], features.sample.reshape(1, -1)) if interface.row_shape[1:] else features
+        )
     lines = []
     for name, column in zip(interface.names, interface.schema.columns, strict=True):
         values = graph.input(name, np.zeros(1, object if column.kind == "category" else np.float64))

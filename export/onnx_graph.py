@@ -55,13 +55,14 @@ class Tensor:
                 result = self.graph.node("Slice", [result, *map(_integers, limits)], sample)
         return result
 
-    def value_info(self, name: str | None = None, rows: str | None = "N") -> Any:
+    def value_info(self, name: str | None = None, rows: str | None = "N", open_length: bool = False) -> Any:
         element = helper.np_dtype_to_tensor_dtype(self.dtype)
-        return helper.make_tensor_value_info(name or self.name, element, [rows, *self.shape[1:]])
+        axes = [rows and "length", *self.shape[2:]] if open_length else self.shape[1:]
+        return helper.make_tensor_value_info(name or self.name, element, [rows, *axes])
 
 
 class Graph:
-    """`prefix` starts every inner name, so that none can be a column's."""
+    """`prefix` starts every inner name, so that none can be a column's. With `any_length`, an `extent` is not fixed."""
 
     serving = True
 
@@ -72,8 +73,8 @@ class Graph:
         self._constants: dict[Any, TensorProto] = {}
         self._done: dict[Any, Tensor] = {}
 
-    def input(self, name: str, sample: np.ndarray, rows: str | None = "N") -> Tensor:
-        self._inputs.append((tensor := Tensor(self, name, sample)).value_info(rows=rows))
+    def input(self, name: str, sample: np.ndarray, rows: str | None = "N", open_length: bool = False) -> Tensor:
+        self._inputs.append((tensor := Tensor(self, name, sample)).value_info(None, rows, open_length))
         return tensor
 
     def node(self, operation: str, inputs: Sequence[Array], sample: Any, **attributes: Any) -> Any:
@@ -93,16 +94,16 @@ class Graph:
         return helper.make_graph([*self._nodes, *named], "descent-zoo", self._inputs, results, constants)
 
     def in_chunks(self, function: Callable[[Tensor, "Graph"], dict[str, Tensor]], x: Tensor, most: int) -> Any:
-        """`function(x, graph)` as a loop inside the graph, over equal chunks of at most `most` rows."""
-        rows = self.node("Shape", [x], _integers([1]), end=1)
-        some = self.maximum(rows, 1)
-        chunks = (some + (most - 1)) // most
+        """`function(x, graph)` as a loop inside the graph, over equal chunks of rows with at most `most` numbers."""
+        rows, width = self.node("Shape", [x], _integers([1]), end=1), self.reshape(self.extent(x, 1), (1,))
+        some, fitting = self.maximum(rows, 1), self.maximum(self.floor_divide(_integers([most]), width), 1)
+        chunks = (some + fitting - 1) // fitting
         size = (some + chunks - 1) // chunks
         pads = self.concatenate([_integers([0, 0]), chunks * size - rows, _integers([0])], 0)
-        shape = self.concatenate([chunks, size, _integers(x.shape[1:])], 0)
+        shape = self.concatenate([chunks, size, width], 0)
         stacked = self.node("Reshape", [self.node("Pad", [x, pads], x.sample), shape], x.sample[None])
-        body = Graph(f"{self._prefix}chunk/")
-        inner = function(body.input(f"{body._prefix}x", x.sample, None), body)
+        body = Graph(f"{self._prefix}chunk/", self.any_length)
+        inner = function(body.input(f"{body._prefix}x", x.sample, None, self.any_length), body)
         results = {name: Tensor(self, f"{self._prefix}{name}", each.sample[None]) for name, each in inner.items()}
         loop = body.finish({f"{body._prefix}{name}": each for name, each in inner.items()}, None)
         names = [each.name for each in results.values()]

@@ -42,7 +42,8 @@ class OnnxModel(Predictor):
         if manifest["format"] > 1:
             raise ZooError(f"{path} was exported by a newer release. Upgrade descent-zoo.")
         self.schema, self.card = Schema.from_json(manifest["schema"]), manifest["card"]
-        self._interface = Interface(self.schema, tuple(each["name"] for each in manifest["inputs"] if "column" in each))
+        names = tuple(each["name"] for each in manifest["inputs"] if "column" in each)
+        self._interface = Interface(self.schema, names, gradient="gradient_columns" in manifest)
 
     def run(self, x: np.ndarray) -> dict[str, np.ndarray]:
         size = int(np.clip(_BATCH_NUMBERS // x.shape[1], 1, 2048))

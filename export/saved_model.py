@@ -1,5 +1,6 @@
 """Writing the SavedModel, whose `serving_default` signature needs TensorFlow and none of our code."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,13 @@ import tensorflow as tf
 from zoo.data.schema import UNSEEN
 from zoo.export.check import Runner
 from zoo.export.interface import MATRIX, Interface
-from zoo.export.serving import chunk_rows, served_outputs
+from zoo.export.serving import chunk_inputs, served_outputs
 from zoo.layers.namespace import KerasOps
 from zoo.model.fitted import FittedModel
 
 
 def write(model: FittedModel, interface: Interface, manifest: dict[str, Any], path: Path) -> Runner:
-    schema, most = model.schema, chunk_rows(model)
+    schema, most = model.schema, chunk_inputs(model)
     named = dict(zip(interface.names, schema.columns, strict=False))
     tables = {name: _table(interface.codes(column)) for name, column in named.items() if column.kind == "category"}
 
@@ -28,14 +29,14 @@ def write(model: FittedModel, interface: Interface, manifest: dict[str, Any], pa
             numbers = [tables[name].lookup(v) if name in tables else v for name, v in zip(named, values, strict=True)]
             columns = tf.stack(numbers, axis=1)
         else:
-            columns = tf.reshape(values[0], (-1, len(schema.columns)))
+            columns = tf.reshape(values[0], (-1, KerasOps().extent(values[0], 1) * math.prod(interface.row_shape[1:])))
         outputs = _in_chunks(arithmetic, most, columns) if most else arithmetic(columns)
         if "label" in outputs:
             outputs["label"] = tf.gather(np.array(schema.classes), outputs["label"])
         return outputs
 
     specs = [tf.TensorSpec([None], tf.string if name in tables else tf.float64, name) for name in named]
-    specs = specs or [tf.TensorSpec([None, *interface.row_shape], tf.float64, MATRIX)]
+    specs = specs or [tf.TensorSpec([None, *interface.open_shape], tf.float64, MATRIX)]
     module = tf.Module()
     module.tables = list(tables.values())
     module.serve = tf.function(serve, input_signature=specs, autograph=False)
@@ -58,13 +59,13 @@ def write(model: FittedModel, interface: Interface, manifest: dict[str, Any], pa
 
 
 def _in_chunks(serve: Callable[[Any], dict[str, Any]], most: int, columns: Any) -> dict[str, Any]:
-    """A loop inside the graph, over at most `most` rows at a time."""
-    rows, width = tf.shape(columns)[0], columns.shape[1]
-    some = tf.maximum(rows, 1)
+    """A loop inside the graph, over rows with at most `most` numbers at a time."""
+    rows, width = tf.shape(columns)[0], tf.shape(columns)[1]
+    some, most = tf.maximum(rows, 1), tf.maximum(most // width, 1)
     chunks = (some + most - 1) // most
     size = (some + chunks - 1) // chunks
     padded = tf.reshape(tf.pad(columns, [[0, chunks * size - rows], [0, 0]]), (chunks, size, width))
-    serve = tf.function(serve, [tf.TensorSpec((None, width), columns.dtype)], autograph=False)
+    serve = tf.function(serve, [tf.TensorSpec((None, columns.shape[1]), columns.dtype)], autograph=False)
     outputs = serve.get_concrete_function().structured_outputs  # type: ignore[attr-defined]
     results = tf.map_fn(
         serve, padded, fn_output_signature={k: v.dtype for k, v in outputs.items()}, parallel_iterations=2

@@ -17,7 +17,7 @@ def served_outputs(model: FittedModel, interface: Interface, columns: Array, ops
     return {**outputs, "gradient": model.gradient(columns, ops)} if interface.gradient else outputs
 
 
-def chunk_rows(model: FittedModel) -> int | None:
-    """The most rows to take at a time, if there is a limit. A filter bank's responses take megabytes for each row."""
-    has_bank = any(isinstance(block.network, BankNetwork) for block in model.network.blocks)
-    return max(1, _CHUNK_NUMBERS // model.network.row_width) if has_bank else None
+def chunk_inputs(model: FittedModel) -> int | None:
+    """The most inputs to take at a time, if there is a limit. A filter bank's responses take megabytes for each row."""
+    first = model.network.blocks[0].network
+    return _CHUNK_NUMBERS * first.inputs // model.network.row_width if isinstance(first, BankNetwork) else None

@@ -50,7 +50,8 @@ class ColumnScaling(FittedLayer):
     part_type = FeatureMap
 
     def compute_output_spec(self, inputs: Any) -> Any:
-        return keras.KerasTensor((inputs.shape[0], self.part.num_features), self.part.feature_dtype)
+        width = inputs.shape[1] if self.part.any_length else self.part.num_features
+        return keras.KerasTensor((inputs.shape[0], width), self.part.feature_dtype)
 
 
 @keras.saving.register_keras_serializable("zoo")

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from zoo.data.overlaps import find_timeline
 from zoo.networks.filter_bank import BankNetwork
 from zoo.settings import setting
 from zoo.training.problem import Fit, Link, Problem
@@ -47,14 +46,15 @@ class SignalsSettings(RunSettings):
 
 
 def fit(trainer: Trainer, problem: Problem, settings: SignalsSettings) -> Fit:
-    rows, channels = problem.rows, math.prod((problem.schema.shape or (0,))[1:])
+    rows, channels = problem.rows, problem.schema.num_channels
+    assert problem.timeline
     if problem.start:
         blocks = features.without_read_outs(problem.start)
     else:
         # Many rows need fewer features, and each one costs more.
         effort = settings.effort * float(np.clip(math.sqrt(_FEW_ROWS / len(rows)), 1 / 3, 1))
         blocks = features.draw_blocks(rows.x, channels, effort, trainer.random("filters"))
-    kinship = Kinship.of(find_timeline(rows.x, channels), getattr(problem, "groups", None), trainer.random("units"))
+    kinship = Kinship.of(problem.timeline, problem.groups, trainer.random("units"))
 
     checked, read_outs = np.full(rows.y.shape, np.nan, rows.x.dtype), []
     choices = Choices(not problem.regression, settings.tune, settings.penalty, settings.effort)
@@ -88,6 +88,7 @@ RECIPE = Recipe(
     data="waveforms",
     task="classification-unless-fractional",
     signal=True,
+    any_length=True,
     scaling="signal",
     split="cross-validation",
     float32_positions=_LONGEST_IN_FLOAT32,

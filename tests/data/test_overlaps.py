@@ -44,5 +44,5 @@ def test_windows_of_a_periodic_signal_stay_together():
 
 def test_stretches_and_their_neighbours():
     timeline = Timeline(np.array([100, 0, 5, 10, 15, 20, 105]), 10)
-    assert timeline.stretches(3).tolist() == [2, 0, 0, 0, 1, 1, 2]
+    assert np.bincount(Timeline(np.append(np.arange(28), [100, 105]), 10).stretches()).tolist() == [3] * 9 + [1, 2]
     assert sorted(timeline.overlapping(np.array([3, 2]))) == [1, 2, 3, 4]

@@ -92,7 +92,9 @@ def train(
     else:
         task = resolved.task or definition.task
         columns: dict[str, Any] = {"targets": names(target), "drop": names(drop), "weight": weight, "roles": roles}
-        dataset = load_dataset(data, **columns, task=task, signal=definition.signal, options=options)
+        dataset = load_dataset(
+            data, **columns, task=task, signal=definition.signal, strict=definition.any_length, options=options
+        )
     if max(dataset.schema.shape or [0]) > (definition.float32_positions or math.inf) and "dtype" not in (
         settings or {}
     ):

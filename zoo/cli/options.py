@@ -24,6 +24,11 @@ _READING = (
     click.option("--keep", multiple=True, metavar="COLUMN", help="Keep a column that looks like an identifier."),
     click.option("--pad-rows", is_flag=True, help="Fill short rows with blanks."),
     click.option("--download", is_flag=True, help="Fetch a tfds: data set that is not on this machine."),
+    click.option("--recording", multiple=True, metavar="COLUMN", help="Rows that share this column are one signal."),
+    click.option("--no-recording", is_flag=True, help="Each row is a signal, however much it looks like a sample."),
+    click.option("--window", type=int, metavar="N", help="Cut each recording into windows of N samples."),
+    click.option("--stride", type=int, metavar="N", help="Start a window every N samples; by default none overlap."),
+    click.option("--channels-first/--channels-last", default=None, help="Whether channels come before time in a row."),
 )
 
 
@@ -33,6 +38,8 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def bundled(**arguments: Any) -> None:
         given = {name: arguments.pop(name) for name in ReadOptions.__dataclass_fields__ if name in arguments}
+        if arguments.pop("no_recording"):
+            given["recording"] = given["recording"] or False
         command(**arguments, read=ReadOptions(**given))
 
     for option in reversed(_READING):

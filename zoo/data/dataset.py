@@ -16,8 +16,13 @@ from zoo.data.columns.reader import CellReader
 from zoo.data.columns.targets import TaskRequest, labelled_rows, match_targets, read_targets, weighted_rows
 from zoo.data.files.sources import Source, read_table
 from zoo.data.limits import MAX_CATEGORIES
-from zoo.data.matrix import encode_table, name_columns
+from zoo.data.matrix import encode_table, name_columns, padded
 from zoo.data.options import DEFAULT_OPTIONS, ReadOptions, Request
+from zoo.data.overlaps import Timeline
+from zoo.data.recordings.channels import choose_channels, require_one_label, signal_columns
+from zoo.data.recordings.cuts import Cuts
+from zoo.data.recordings.layouts import as_channels, refuse_samples_as_signals
+from zoo.data.recordings.sources import read_signals
 from zoo.data.roles import NO_ROLES, Roles, read_roles
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Habits, Schema
 from zoo.data.table import Table
@@ -46,6 +51,8 @@ class Dataset:
     times: np.ndarray | None = None
     units: np.ndarray | None = None
     """Rows that share a code stay on one side of every split. Without them, only copies of a row do."""
+    timeline: Timeline | None = None
+    """For signals, which of them share samples."""
 
     def fingerprint(self) -> str:
         """A hash of the names and values, the same for every spelling of one table."""
@@ -62,6 +69,7 @@ class Dataset:
         """Those rows, under the same schema."""
         by_row = {name: getattr(self, name) for name in ("x", "y", "weights", "groups", "times", "units")}
         taken: dict[str, Any] = {name: values[rows] for name, values in by_row.items() if values is not None}
+        taken["timeline"] = self.timeline and self.timeline.take(rows)
         return replace(self, **taken, groupings={name: codes[rows] for name, codes in self.groupings.items()})
 
     def described_by(self, rows: np.ndarray, before: Schema | None = None) -> "Dataset":
@@ -71,7 +79,7 @@ class Dataset:
             np.fmin.reduce(own).tolist(), np.fmax.reduce(own).tolist(), np.isnan(own).sum(0).tolist(), strict=True
         )
         for i, (column, (low, high, blanks)) in enumerate(zip(self.schema.columns, found, strict=True)):
-            if old := before and before.columns[i]:
+            if old := before and before.columns[i % len(before.columns)]:
                 low, high, blanks = float(np.fmin(low, old.low)), float(np.fmax(high, old.high)), blanks + old.blanks
             if column.categories:
                 seen = np.isin(np.arange(len(column.categories)), own[:, i])
@@ -94,15 +102,21 @@ def load_dataset(
     weight: str | None = None,
     task: TaskRequest,
     signal: bool = False,
+    strict: bool = False,
     options: ReadOptions = DEFAULT_OPTIONS,
     roles: Roles = NO_ROLES,
 ) -> Dataset:
-    """Read a training table, and work out its schema. With `signal`, numeric inputs are one signal."""
+    """Read a training table, and work out its schema. With `signal`, numeric inputs are one signal.
+
+    With `strict` too, a layout of signals that could be read in two ways is refused.
+    """
+    spared = [str(name) for name in (*drop, *options.keep, weight, roles.group_name) if name is not None]
     expected = [str(name) for name in (*targets, *drop) if not str(name).isdecimal()]
     if roles.time_name:  # it may well count the rows
         options = replace(options, keep=(*options.keep, roles.time_name))
-    table = read_table(source, Request(options, expected, whole=True))
-    reader, names, row_numbers = CellReader(options), table.names, table.row_numbers
+    reader, request = CellReader(options), Request(options, expected, whole=True)
+    table = _read(source, request, reader, signal, targets=targets, spared=spared, strict=strict)
+    names, row_numbers, keys = table.names, table.row_numbers, table.keys if isinstance(table, Cuts) else ()
     for name, option in ((roles.group_name, "--group"), (roles.time_name, "--time")):
         if name:
             table.locate(name, option)
@@ -112,7 +126,7 @@ def load_dataset(
     present = [at for at in range(len(table.names)) if not table.is_padding(at)]
     dropped = {table.locate(name, "--drop") for name in drop}
     weight_at = table.locate_weights(weight)
-    free = [at for at in present if at not in dropped and at != weight_at]
+    free = [at for at in present if at not in dropped and at != weight_at and names[at] not in keys]
     if not (target_at := table.locate_targets(targets)):
         if table.needs_target:
             choices = ", ".join((names[table.num_inputs :] or names)[:30])
@@ -125,11 +139,22 @@ def load_dataset(
         raise ZooError(f"The target {table.names[clash[0]]!r} is empty, or is also given to --drop or --weight.")
 
     forced = {table.locate(name, "--categorical") for name in options.categorical}
+    if isinstance(table, Cuts):
+        require_one_label(reader, table, [at for at in (*target_at, weight_at) if at is not None])
+        task = "regression" if table.measured and task.endswith("fractional") else task
     literal = target_at[0] >= table.num_inputs or target_at[0] in forced
     table, weights = weighted_rows(reader, labelled_rows(reader, table, target_at, task, literal, True), weight)
     task, classes, y = read_targets(reader, table, target_at, task, literal)
     input_at = [at for at in free if at not in target_at and at < table.num_inputs]
-    inputs = choose_inputs(reader, table, input_at, y, signal)
+    if isinstance(table, Cuts):
+        roled = {table.locate(name, "") for name in (roles.group_name, roles.time_name) if name}
+        inputs = choose_channels(reader, table, [names[at] for at in present if at not in input_at or at in roled])
+    else:
+        if strict and options.recording is None:
+            refuse_samples_as_signals(table, reader, input_at, y)
+        inputs = choose_inputs(reader, table, input_at, y, signal)
+        if inputs.shape and table.named and (strict or options.channels_first is not None):
+            inputs = as_channels(inputs, table.origin, options.channels_first)
 
     habits = Habits(
         names=tuple(names[at] for at in present if at < table.num_inputs),
@@ -141,12 +166,16 @@ def load_dataset(
         date_order=options.date_order or _agreed(reader.date_orders.values()),
         blank=options.blank,
         partial_rows=len(target_at) > 1,
+        channels_first=options.channels_first,
+        **(table.habits() if isinstance(table, Cuts) else {}),
     )
     left_out = dict.fromkeys(habits.dropped, "dropped") | inputs.left_out
     left_out |= {habits.weight: "row weights"} if habits.weight else {}
     schema = Schema(inputs.columns, tuple(names[at] for at in target_at), task, classes, inputs.shape, left_out, habits)
+    schema = replace(schema, channels=inputs.channels)
     notices += _remarks(schema, inputs.x, y)
     structure = read_roles(reader, table, schema, roles, row_numbers)
+    structure["timeline"] = table.timeline() if isinstance(table, Cuts) else None
     dataset = Dataset(schema, inputs.x, y, weights, tuple(notices), table.origin, table.credit, **structure)
     del reader, table  # training needs their memory, which Arrow would keep
     pa.default_memory_pool().release_unused()
@@ -169,8 +198,9 @@ def load_labelled(
     expected = [*(column.name for column in schema.columns), *(targets or schema.targets)]
     verbatim = [column.name for column in schema.columns if column.categories]
     verbatim += (targets or schema.targets) if any(isinstance(label, str) for label in schema.classes) else ()
-    table = name_columns(read_table(source, Request(options, expected, True, verbatim)), schema, labelled=True)
-    reader, row_numbers = CellReader(options, schema.habits), table.row_numbers
+    reader, request = CellReader(options, schema.habits), Request(options, expected, True, verbatim)
+    table = _read(source, request, reader, bool(schema.shape), targets=targets or schema.targets, schema=schema)
+    table, row_numbers = name_columns(table, schema, labelled=True), table.row_numbers
     reader.notices += table.notices
     names = schema.targets
     target_at = table.locate_targets(targets) or [table.locate(name, "The target is missing") for name in names]
@@ -178,16 +208,29 @@ def load_labelled(
         raise ZooError(f"The model has {len(names)} targets ({', '.join(names)}); got {len(target_at)}.")
     if set(by_name := [table.find(name) for name in names]) == set(target_at):
         target_at.sort(key=by_name.index)
+    if isinstance(table, Cuts):
+        require_one_label(reader, table, target_at)
     literal = any(label in BLANK_TEXTS for label in schema.classes)
     table = labelled_rows(reader, table, target_at, schema.task, literal, schema.habits.partial_rows)
     table, weights = weighted_rows(reader, table, weight)
     y = match_targets(reader, table, target_at, schema.classes)
-    x = encode_table(reader, table, schema)
+    x = padded(encode_table(reader, table, schema), len(schema.columns))
+    if roles and schema.shape and x.shape[1] > len(schema.columns):
+        shape = (x.shape[1] // schema.num_channels, *schema.shape[1:])
+        schema = replace(schema, columns=signal_columns(x, schema.num_channels, schema.channels), shape=shape)
     if roles and (x == UNSEEN).any():
         schema = _with_new_categories(reader, table, schema, x)
         x = encode_table(reader, table, schema)
     structure = read_roles(reader, table, schema, roles, row_numbers) if roles else {}
+    structure["timeline"] = table.timeline() if isinstance(table, Cuts) else None
     return Dataset(schema, x, y, weights, tuple(reader.notices), table.origin, table.credit, **structure)
+
+
+def _read(source: Source, request: Request, reader: CellReader, signal: bool, **wanted: Any) -> Table:
+    if signal:
+        return next(read_signals(source, request, reader, **wanted))
+    request.options.require_no_signals()
+    return read_table(source, request)
 
 
 def _with_new_categories(reader: CellReader, table: Table, schema: Schema, x: np.ndarray) -> Schema:

@@ -1,5 +1,6 @@
 """New rows as the numeric matrix of an existing schema."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,9 @@ from zoo.data.cells import stack
 from zoo.data.columns.reader import CellReader
 from zoo.data.files.in_memory import from_memory
 from zoo.data.options import DEFAULT_OPTIONS, ReadOptions
+from zoo.data.recordings.channels import match_channels
+from zoo.data.recordings.cuts import Cuts
+from zoo.data.recordings.layouts import sample_names
 from zoo.data.schema import Schema
 from zoo.data.table import Table, fold
 from zoo.errors import ZooError, suggest
@@ -17,13 +21,17 @@ from zoo.errors import ZooError, suggest
 
 def encode(data: Any, schema: Schema, options: ReadOptions = DEFAULT_OPTIONS) -> np.ndarray:
     """float64 [n, len(schema.columns)]. A frame's columns are matched by name, and an array's by position."""
-    if not options.blank and (matrix := _already_numeric(data, schema)) is not None:
+    if (matrix := already_numeric(data, schema, options)) is not None:
         return matrix
     table = name_columns(from_memory(data), schema)
     return encode_table(CellReader(options, schema.habits, finite=False), table, schema)
 
 
 def encode_table(reader: CellReader, table: Table, schema: Schema) -> np.ndarray:
+    if isinstance(table, Cuts):
+        return encode_cuts(table, table.values(reader, match_channels(reader, table, schema)), schema)
+    if samples := _of_another_length(table, schema):
+        return stack([reader.numbers(table, at) for at in samples])
     names = {column.name for column in schema.columns}
     positions, missing = [], []
     for column in schema.columns:
@@ -41,8 +49,31 @@ def encode_table(reader: CellReader, table: Table, schema: Schema) -> np.ndarray
     return stack([reader.encode(table, at, column) for column, at in zip(schema.columns, positions, strict=True)])
 
 
+def encode_cuts(cuts: Cuts, values: np.ndarray, schema: Schema) -> np.ndarray:
+    """Given the `values` of the model's channels."""
+    if schema.any_length:
+        return cuts.matrix(values)
+    length = len(schema.columns) // schema.num_channels
+    wrong = cuts.lengths > length if schema.columns[-1].blanks else cuts.lengths != length
+    if wrong.any():
+        raise ZooError(
+            f"The model takes signals of {length:,} samples, and {cuts.origin} has one of "
+            f"{cuts.lengths[wrong.argmax()]:,}. Cut it up with --window {length}, or train the recipe signals."
+        )
+    return padded(cuts.matrix(values), len(schema.columns))
+
+
+def padded(x: np.ndarray, width: int) -> np.ndarray:
+    """With NaN after each row, if it is narrower."""
+    return np.pad(x, ((0, 0), (0, width - x.shape[1])), constant_values=np.nan) if x.shape[1] < width else x
+
+
 def name_columns(table: Table, schema: Schema, labelled: bool = False) -> Table:
     """Give the training table's names to columns that can only be matched by position."""
+    if isinstance(table, Cuts) or (
+        (table.num_targets or table.named or not labelled) and _of_another_length(table, schema)
+    ):
+        return table
     if table.shape and schema.shape and [n for n in table.shape if n > 1] != [n for n in schema.shape if n > 1]:
         raise ZooError(f"The model takes rows of shape {schema.shape}, but those of {table.origin} have {table.shape}.")
     inputs, habits, width = [column.name for column in schema.columns], schema.habits, table.num_inputs
@@ -70,19 +101,34 @@ def name_columns(table: Table, schema: Schema, labelled: bool = False) -> Table:
     raise ZooError(f"{table.origin}: got {width} columns to match by position, but {takes}.{hint}")
 
 
+def _of_another_length(table: Table, schema: Schema) -> list[int]:
+    """The columns that hold a signal, if its length is not that of the model's and that is no mistake."""
+    if not schema.shape:
+        return []
+    width, numbered = table.num_inputs, not schema.habits.named and table.names[:2] == ["0", "1"]
+    if table.named and not numbered:
+        return [table.locate(name, "") for name in sample_names(table, schema) or ()]
+    if table.shape:
+        fits = math.prod(table.shape[1:]) == schema.num_channels and len(table.shape) <= max(len(schema.shape), 2)
+    else:  # one as wide as the training table may still have its target
+        fits = table.typed and schema.num_channels == 1 and width != len(schema.habits.names)
+    return list(range(width)) if schema.any_length and fits and width != len(schema.columns) else []
+
+
 def _some(names: list[str]) -> str:
     return ", ".join(map(repr, names[:10])) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
 
 
-def _already_numeric(data: Any, schema: Schema) -> np.ndarray | None:
+def already_numeric(data: Any, schema: Schema, options: ReadOptions) -> np.ndarray | None:
     """The matrix, if `data` is just the model's inputs as numbers. Anything else takes the general path."""
-    if (names := schema.plain_names) is None:
+    reshaped = options.window or options.recording or options.channels_first or schema.habits.channels_first
+    if (names := schema.plain_names) is None or options.blank or reshaped:
         return None
     if type(data) is dict and all(isinstance(data.get(name), float | int) for name in names):
         return np.array([[data[name] for name in names]], np.float64)
     if isinstance(data, pd.DataFrame):
         if (given := data.columns.tolist()) != names:
-            if not data.columns.is_unique or not set(names) <= set(given):
+            if schema.shape or not data.columns.is_unique or not set(names) <= set(given):
                 return None
             data = data.take(list(map(data.columns.get_loc, names)), axis=1)
         data = data.to_numpy()

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from zoo.errors import ZooError
 
@@ -34,12 +35,30 @@ class ReadOptions:
     """Whether a row with too few cells has merely left out its last blanks."""
     download: bool = False
     """Whether a `tfds:` data set that is not on this machine may be fetched."""
+    recording: Any = None
+    """In a long table, the column or columns that tell recordings apart. False says that each row is a signal."""
+    window: int | None = None
+    """Cut each recording into windows of this many samples."""
+    stride: int | None = None
+    """The samples from one window's start to the next; by default a whole window."""
+    channels_first: bool | None = None
+    """Whether arrays are `(rows, channels, length)`."""
 
     def __post_init__(self) -> None:
         for name in ("categorical", "blank", "keep"):
             given = getattr(self, name) or ()
             several = [given] if isinstance(given, str | int | float) else given
             object.__setattr__(self, name, tuple(str(text).strip() for text in several))
+        if self.recording is True:
+            raise ZooError("recording takes a column's name, or several, or False.")
+        if self.recording is not False:
+            given = [self.recording] if isinstance(self.recording, str | int) else self.recording or ()
+            object.__setattr__(self, "recording", tuple(map(str, given)) or None)
+        for name in ("window", "stride"):
+            if (count := getattr(self, name)) is not None:
+                if isinstance(count, bool) or not hasattr(count, "__index__") or count < 1:
+                    raise ZooError(f"--{name} must be a whole number of samples, at least 1; got {count!r}.")
+                object.__setattr__(self, name, int(count))
         if self.delimiter is not None:
             delimiter = _DELIMITER_WORDS.get(self.delimiter, self.delimiter)
             if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
@@ -55,6 +74,14 @@ class ReadOptions:
             except LookupError:
                 raise ZooError(f"--encoding {self.encoding!r} is unknown. Try utf-8, utf-16 or cp1252.") from None
             object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name)
+
+    @property
+    def recording_columns(self) -> tuple[str, ...]:
+        return self.recording or ()
+
+    def require_no_signals(self) -> None:
+        if self.recording or self.window or self.stride:
+            raise ZooError("--recording, --window and --stride make signals, and this model takes a table.")
 
 
 DEFAULT_OPTIONS = ReadOptions()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,8 @@ _LEVELS = 77.7
 _MOST_CANDIDATES = 64
 _TOLERANCE = 1e-3
 _CHUNK_NUMBERS = 200_000
+_FEWEST_STRETCHES = 10
+_LONGEST_STRETCH = 250
 _FEWEST_DISTINCT = 20
 """With fewer distinct rows than this, copies are replicates of a small design, and new rows will be too."""
 
@@ -22,7 +25,7 @@ class Timeline:
     starts: np.ndarray
     length: int
 
-    def take(self, rows: np.ndarray) -> "Timeline":
+    def take(self, rows: Any) -> "Timeline":
         return Timeline(self.starts[rows], self.length)
 
     def overlapping(self, rows: np.ndarray) -> np.ndarray:
@@ -32,8 +35,15 @@ class Timeline:
         low[1:] = np.maximum(low[1:], high[:-1])
         return np.concatenate([order[a:b] for a, b in zip(low, high, strict=True)])
 
-    def stretches(self, most: int) -> np.ndarray:
-        """A number for each row. Rows that overlap, even by way of others, share one, up to `most` neighbours."""
+    @property
+    def has_windows(self) -> bool:
+        """Whether any rows overlap without being copies."""
+        gaps = np.diff(self._sorted[1])
+        return bool(((gaps > 0) & (gaps < self.length)).any())
+
+    def stretches(self) -> np.ndarray:
+        """A number for each row. Rows that overlap, even by way of others, share one, but a long chain is cut up."""
+        most = np.clip(len(self.starts) // _FEWEST_STRETCHES, 1, _LONGEST_STRETCH)
         (order, times), places = self._sorted, np.arange(len(self.starts))
         first = np.maximum.accumulate(places * (np.diff(times, prepend=times[:1]) >= self.length))
         numbers = np.empty_like(order)

@@ -14,8 +14,11 @@ from zoo.data.cells import from_values
 from zoo.data.columns.reader import CellReader
 from zoo.data.files.sources import Source, read_chunks, source_file
 from zoo.data.files.writers import write_csv, write_parquet, write_workbook
-from zoo.data.matrix import encode, encode_table, name_columns
+from zoo.data.matrix import already_numeric, encode, encode_cuts, encode_table, name_columns, padded
 from zoo.data.options import DEFAULT_OPTIONS, ReadOptions, Request
+from zoo.data.recordings.channels import match_channels
+from zoo.data.recordings.cuts import Cuts, Identities
+from zoo.data.recordings.sources import read_signals
 from zoo.data.schema import Schema
 from zoo.data.table import Table, fold
 from zoo.errors import ZooError
@@ -27,17 +30,35 @@ _CHUNK_CELLS = 1 << 20
 
 
 def read_inputs(source: Source, schema: Schema, options: ReadOptions = DEFAULT_OPTIONS) -> tuple[np.ndarray, pd.Index]:
-    """The numeric matrix of any source, and an index for its rows: a DataFrame's own, or else 0, 1, 2...
+    """All of `read_batches` at once, with signals padded to one length."""
+    matrices, indices = zip(*read_batches(source, schema, options), strict=True)
+    if len(matrices) == 1:
+        return matrices[0], indices[0]
+    width = max(matrix.shape[1] for matrix in matrices)
+    return np.concatenate([padded(matrix, width) for matrix in matrices]), indices[0].append(list(indices[1:]))
+
+
+def read_batches(source: Source, schema: Schema, options: ReadOptions) -> Iterator[tuple[np.ndarray, pd.Index]]:
+    """Numeric matrices for any source, and indices: a DataFrame's own, recordings and windows' starts, or 0, 1, 2...
 
     An infinite cell stays infinite, so that the model can flag its row and answer for the others.
     """
     data = source[0] if isinstance(source, tuple) and source else source
-    if isinstance(data, str | Path):
-        reader = CellReader(options, schema.habits, finite=False)
-        matrix = np.concatenate([matrix for _, matrix in _encoded(data, schema, reader, lambda notice: None)])
-    else:
-        matrix = encode(data, schema, options)
-    return matrix, data.index if isinstance(data, pd.DataFrame) else pd.RangeIndex(len(matrix))
+    own, done = data.index if isinstance(data, pd.DataFrame) else None, 0
+    if not schema.shape:
+        options.require_no_signals()
+    if not isinstance(data, str | Path):
+        matrix = already_numeric(data, schema, options) if schema.shape else encode(data, schema, options)
+        if matrix is not None:
+            yield matrix, pd.RangeIndex(len(matrix)) if own is None else own
+            return
+    reader = CellReader(options, schema.habits, finite=False)
+    for table, matrix in _encoded(data, schema, reader, lambda notice: None):
+        rows = pd.RangeIndex(done, done := done + len(matrix))
+        if isinstance(table, Identities):
+            yield matrix, table.index() if table.columns else rows
+        else:
+            yield matrix, rows if own is None else own[rows.start : rows.stop]
 
 
 def write_predictions(
@@ -93,13 +114,24 @@ def write_predictions(
 
 def _encoded(source: Source, schema: Schema, reader: CellReader, notify: Notify) -> Iterator[tuple[Table, np.ndarray]]:
     """At least one chunk. It may be empty."""
-    header = None
-    for table in read_chunks(source, Request(reader.options, [column.name for column in schema.columns])):
+    header, request = None, Request(reader.options, [column.name for column in schema.columns])
+    if not schema.shape:
+        reader.options.require_no_signals()
+    for table in (
+        read_signals(source, request, reader, schema.targets, schema=schema)
+        if schema.shape
+        else read_chunks(source, request)
+    ):
         is_first = header is None
         if is_first and not table.named and not table.typed:
             notify("Found no header, so the columns are matched by position.")
         for notice in table.notices:
             notify(notice)
+        if isinstance(table, Cuts):
+            values = table.values(reader, match_channels(reader, table, schema))
+            for cuts in table.batches(schema.num_channels):
+                yield Identities.of(cuts), encode_cuts(cuts, values, schema)
+            continue
         header = header or name_columns(table, schema).header
         step = max(1000, _CHUNK_CELLS // len(header))
         for start in range(0, max(len(table), is_first), step):

@@ -1,5 +1,6 @@
 """What a model knows about its columns. It owns the vocabularies, and imports nothing heavy."""
 
+import math
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -35,7 +36,8 @@ class Habits:
     """How the training table was written, which settles what a later table leaves open.
 
     `names` are all its columns in order, and `named` is false if we had to make them up. `partial_rows` is false in
-    the schemas of models whose training skipped every row that lacked one of several targets.
+    the schemas of models whose training skipped every row that lacked one of several targets. `recording` names the
+    columns that told recordings apart, and `folder` says that those were files.
     """
 
     names: tuple[str, ...] = ()
@@ -47,6 +49,11 @@ class Habits:
     date_order: str | None = None
     blank: tuple[str, ...] = ()
     partial_rows: bool = False
+    recording: tuple[str, ...] = ()
+    folder: bool = False
+    window: int | None = None
+    stride: int | None = None
+    channels_first: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,8 @@ class Schema:
     """The inputs and targets of a model.
 
     `shape` is None for a table. For a signal or an image it is the shape of one row, such as `(length,)`,
-    `(length, channels)` or `(height, width)`, and `columns` names its positions in C order.
+    `(length, channels)` or `(height, width)`, and `columns` names its positions in C order. `channels` are a signal's
+    names, if it has any. With `any_length`, `shape` has only the longest length in training.
     `left_out` gives the reason why each other column of the training table is no input.
     Of two classes, the label is `classes[positive]` from the probability `threshold` on, or else the likelier.
     """
@@ -68,6 +76,13 @@ class Schema:
     habits: Habits = Habits()
     positive: int = 1
     threshold: float | None = None
+    channels: tuple[str, ...] = ()
+    any_length: bool = False
+
+    @property
+    def num_channels(self) -> int:
+        """The numbers in one sample of a signal."""
+        return math.prod((self.shape or ())[1:])
 
     @cached_property
     def plain_names(self) -> list[str] | None:

@@ -49,7 +49,16 @@ def hold_out(dataset: Dataset, fraction: float, seed: int) -> tuple[np.ndarray, 
     largest = max(strata, key=len)
     if not held.any() and len(largest) > 1:
         held[largest[size[largest].argmin()]] = True
-    return np.flatnonzero(~held[group]), np.flatnonzero(held[group])
+    return apart_from(dataset, np.flatnonzero(~held[group]), rows := np.flatnonzero(held[group])), rows
+
+
+def apart_from(dataset: Dataset, rows: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """The rows less any window that shares samples with one of the `held` rows."""
+    if not (dataset.timeline and dataset.timeline.has_windows and len(held)):
+        return rows
+    if not len(rest := rows[~np.isin(rows, dataset.timeline.overlapping(held))]):
+        raise ZooError("Every window shares samples with those held out. Use a longer recording or a shorter --window.")
+    return rest
 
 
 def _deal(count: int, rows: int, own_load: np.ndarray, load: np.ndarray) -> np.ndarray:

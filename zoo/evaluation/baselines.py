@@ -27,7 +27,7 @@ def available(training: Dataset) -> list[str]:
 
 def baseline_outputs(name: str, training: Dataset, x: np.ndarray) -> dict[str, np.ndarray]:
     """What the baseline, fitted on `training`, says of the rows x. The linear one takes a sample of a huge table."""
-    schema = training.schema
+    schema, x = training.schema, x[:, : training.x.shape[1]]  # signals may be longer than any in training
     if name == "linear" and training.x.size > _LINEAR_NUMBERS:
         count = max(_LINEAR_NUMBERS // training.x.shape[1], 5000)
         training = training.take(np.random.default_rng(0).permutation(len(training.x))[:count])

@@ -53,11 +53,15 @@ class FittedModel:
         else:
             outputs = {"prediction": part("units")(precise)}
         if self.interval:
-            spread = [part("spread")(ops.concatenate([features, scores], axis=1))] if self.spread else []
+            spread = [part("spread")(self.spread_inputs(features, scores, ops))] if self.spread else []
             shift = [part("shifts")(columns)] if self.shifts else []
             outputs["lower"], outputs["upper"] = part("interval")([outputs["prediction"], excess, *spread, *shift])
             excess = excess + shift[0][:, 0] if shift else excess  # an unseen group has its own interval, and the flag
         return {**outputs, "out_of_range": ops.greater(excess, OUT_OF_RANGE)}
+
+    def spread_inputs(self, features: Array, scores: Array, ops: Ops) -> Array:
+        """A signal of any length has no fixed set of features."""
+        return scores if self.schema.any_length else ops.concatenate([features, scores], axis=1)
 
     def gradient(self, columns: Array, ops: Ops) -> Array:
         """The derivative of each prediction by each numeric column, `(rows, targets, numeric columns)`."""

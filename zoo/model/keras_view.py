@@ -46,7 +46,8 @@ def as_layer(name: str, part: Any) -> keras.layers.Layer:
         _block_layers(block, None if i else part.offset, f"_{i + 1}" * (i > 0)) for i, block in enumerate(part.blocks)
     ]
     clip = [] if part.bound is None else [layers.Truncation(part.bound, dtype=dtype, name="truncation")]
-    features = keras.Input((part.blocks[0].inputs,), dtype=dtype)
+    any_length = any(isinstance(block.network, ProfileNetwork) for block in part.blocks)
+    features = keras.Input((None if any_length else part.blocks[0].inputs,), dtype=dtype)
     if len(chains) == 1:
         model = keras.Sequential([features, *chains[0][0], *clip], name=name)
     else:
@@ -107,4 +108,6 @@ def _through(chain: list[Any], values: Any) -> Any:
 
 
 def _columns(model: FittedModel) -> Any:
-    return keras.Input((len(model.schema.columns),), dtype="float64", name="columns")
+    return keras.Input(
+        (None if model.schema.any_length else len(model.schema.columns),), dtype="float64", name="columns"
+    )

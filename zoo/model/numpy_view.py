@@ -27,7 +27,7 @@ _OPS = _RowWiseOps()
 
 
 def predict(model: FittedModel, x: np.ndarray) -> dict[str, np.ndarray]:
-    return in_batches(lambda rows: model.outputs(rows, _OPS, _view), x, model.scaling.num_features)
+    return in_batches(lambda rows: model.outputs(rows, _OPS, _view), x, max(model.scaling.num_features, x.shape[1]))
 
 
 def network_outputs(model: FittedModel, x: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -11,7 +12,7 @@ import pandas as pd
 
 from zoo.data.dataset import Dataset, Source, load_labelled
 from zoo.data.options import ReadOptions
-from zoo.data.predictions import read_inputs
+from zoo.data.predictions import read_batches, read_inputs
 from zoo.data.schema import Schema
 from zoo.data.splits import hold_out, row_hashes
 from zoo.errors import ZooError, suggest
@@ -56,8 +57,8 @@ class Predictor(ABC):
 
     def predict(self, data: Source, read: Read = None) -> pd.DataFrame:
         """The columns that `zoo predict` adds, for a DataFrame, an array or a file."""
-        x, index = read_inputs(data, self.schema, read_options(read))
-        return self.added_columns(x, index)
+        parts = [self.added_columns(*batch) for batch in read_batches(data, self.schema, read_options(read))]
+        return pd.concat(parts) if len(parts) > 1 else parts[0]
 
     def added_columns(self, x: np.ndarray, index: pd.Index | None = None) -> pd.DataFrame:
         outputs, columns = self.run(x), dict[str, Any]()
@@ -111,6 +112,7 @@ class Predictor(ABC):
         rows = load_labelled(
             found if data is None else data, self.schema, weight=record["weight"], options=read_options(options)
         )
+        rows = replace(rows, x=rows.x[:, : len(self.schema.columns)])  # of longer signals, as much as training had
         if rows.fingerprint() == record["fingerprint"]:
             if self.folds:
                 return rows.take(np.flatnonzero(np.isin(row_hashes(rows.x), self.folds["rows"])))

@@ -32,10 +32,21 @@ def column_values(column: Column) -> str:
     return values + (f"; {column.blanks:,} blank" if column.blanks else "")
 
 
+def signal_name(schema: Schema) -> str:
+    names = schema.channels or [column.name for column in schema.columns]
+    return ", ".join(names) if len(names) <= 3 else f"{names[0]} … {names[-1]}"
+
+
+def signal_shape(schema: Schema) -> str:
+    shape = f"shape {' x '.join(map(str, schema.shape or ()))}"
+    shape += f", a window every {schema.habits.stride:,} samples" if schema.habits.window else ""
+    return shape + ", or any other length" * schema.any_length
+
+
 def schema_lines(schema: Schema) -> list[str]:
     rows: list[tuple[str, str, str]] = [(column.name, column.kind, column_values(column)) for column in schema.columns]
     if schema.shape:
-        rows = [(f"{rows[0][0]} … {rows[-1][0]}", "signal", f"shape {' x '.join(map(str, schema.shape))}")]
+        rows = [(signal_name(schema), "signal", signal_shape(schema))]
     rows += [(name, "left out", reason) for name, reason in schema.left_out.items()]
     classes = f": {_some(schema.classes)}" if schema.classes else ""
     rows += [(name, "target", schema.task + classes) for name in schema.targets]

@@ -50,6 +50,7 @@ def signal_sections(probe: Probe) -> list[dict[str, Any]]:
         names = [
             f"channel {a}" if a == b else f"channels {a} to {b}" for a, b in zip(edges, edges[1:] - 1, strict=False)
         ]
+        names = list(schema.channels) if len(schema.channels) == len(names) else names
         for t, section in enumerate(sections):
             section["bars"] = _bars(names, importance[:, t])
     return sections

@@ -11,7 +11,7 @@ from zoo.data.dataset import Dataset, Source
 from zoo.errors import ZooError
 from zoo.model.predictor import Read, read_options
 from zoo.model.record import TrainingRun
-from zoo.model.summary import FIGURES, column_values, distinct_scores
+from zoo.model.summary import FIGURES, column_values, distinct_scores, signal_name, signal_shape
 from zoo.report import client_example, inputs, plots, quality
 from zoo.report.effects import MEASURED_COLUMNS, Probe
 from zoo.system.files import require_writable, staged
@@ -31,6 +31,7 @@ def write_report(
         loader=jinja2.PackageLoader("zoo.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"figure": _figure, "column_values": column_values}
+    environment.filters |= {"signal_name": signal_name, "signal_shape": signal_shape}
     page = environment.get_template("page.html").render(
         card=model.card,
         schema=schema,

@@ -75,7 +75,7 @@ def _does_too_well(parent: TrainingRun, dataset: Dataset) -> bool:
 def _with_new_categories(parent: TrainingRun, dataset: Dataset) -> tuple[FeatureMap, BlockSum]:
     """An indicator for each new category, with weights of 0. Only a parallel network on all inputs can take more."""
     scaling, network, added = parent.fitted.scaling, parent.fitted.network, []
-    for i, (old, new) in enumerate(zip(parent.schema.columns, dataset.schema.columns, strict=True)):
+    for i, (old, new) in enumerate(zip(parent.schema.columns, dataset.schema.columns, strict=False)):
         room = most_indicators(dataset.schema, len(dataset.x))
         added += [(i, code) for code in range(len(old.categories), min(len(new.categories), room))]
     if not added or not all(isinstance(b.network, ParallelNetwork) and not b.network.subsets for b in network.blocks):

@@ -31,11 +31,10 @@ def fit_features(schema: Schema, x: np.ndarray, rows: np.ndarray, mode: str, tim
     `positions`, with one scale to a channel and a centre for each position. Dates, and the column `time`, are trends.
     """
     numeric = [i for i, column in enumerate(schema.columns) if column.kind != "category"]
-    spaced = rows[:: max(1, len(rows) * x.shape[1] // _SAMPLE_NUMBERS)]
     if mode == "none":
         numbers = {"centre": np.zeros(len(numeric)), "scale": np.ones(len(numeric)), "shift": np.zeros(len(numeric))}
-    elif mode != "table" and schema.shape and _is_signal(sample := x[spaced], schema.shape):
-        numbers = _by_channel(x, sample, schema.shape, mode == "positions")
+    elif mode != "table" and schema.shape and is_signal(schema, x, rows):
+        numbers = _by_channel(x, _sample(x, rows), schema.shape, mode == "positions")
     else:
         centre, bend, scale, shift = np.array([_by_column(x[rows, i]) for i in numeric]).reshape(-1, 4).T
         numbers = {"centre": centre, "scale": scale, "shift": shift}
@@ -43,6 +42,10 @@ def fit_features(schema: Schema, x: np.ndarray, rows: np.ndarray, mode: str, tim
             # All columns go through one asinh. Those that need none use only its straight middle.
             numbers["bend"] = np.where(bend == 0, _STRAIGHT * scale, bend)
             numbers["scale"] = np.where(bend == 0, 1 / _STRAIGHT, scale)
+
+    if schema.any_length:
+        first = {name: values[: schema.num_channels] for name, values in numbers.items()}
+        return FeatureMap(np.arange(schema.num_channels), **first, any_length=True)  # type: ignore[arg-type]
 
     coded, codes, frequency = [], [], []
     for i, column in enumerate(schema.columns):
@@ -79,12 +82,31 @@ def held_within(scaling: FeatureMap, x: np.ndarray, rows: np.ndarray | slice) ->
     return replace(scaling, earliest=earliest, latest=latest)
 
 
-def _is_signal(sample: np.ndarray, shape: tuple[int, ...]) -> bool:
-    """Neighbours in a signal have much the same spread. In a table of numbers they have units of their own."""
-    if len(shape) > 1 or shape[0] < 2:
-        return True
-    jumps = np.abs(np.diff(np.log([_standard(values)[1] for values in sample.T[:200]])))
-    return bool(np.median(jumps) < 0.5)
+def is_signal(schema: Schema, x: np.ndarray, rows: np.ndarray) -> bool:
+    """Neighbours in a signal have much the same spread. In a table of numbers they have units of their own.
+
+    A signal may interleave a few quantities, so the neighbours may be a few places apart.
+    """
+    if not schema.shape or len(schema.shape) > 1 or schema.shape[0] < 2 or schema.any_length or schema.habits.recording:
+        return bool(schema.shape)
+    spreads = np.log([_standard(values)[1] for values in _sample(x, rows).T[:200]])
+    lags = range(1, 2 + min(len(spreads) // 16, 7))
+    return bool(min(np.median(np.abs(spreads[lag:] - spreads[:-lag])) for lag in lags) < 0.5)
+
+
+def of_any_length(schema: Schema) -> Schema:
+    """With its channel's range at each position, since the last positions may be those of a single row."""
+    count, columns = schema.num_channels, list(schema.columns)
+    for channel in range(count):
+        own = columns[channel::count]
+        seen = [each for each in own if each.low or each.high or not each.blanks] or own
+        low, high = min(each.low for each in seen), max(each.high for each in seen)
+        columns[channel::count] = [replace(each, low=low, high=high) for each in own]
+    return replace(schema, columns=tuple(columns), any_length=True)
+
+
+def _sample(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return x[rows[:: max(1, len(rows) * x.shape[1] // _SAMPLE_NUMBERS)]]
 
 
 def _by_channel(x: np.ndarray, sample: np.ndarray, shape: tuple[int, ...], by_position: bool) -> dict[str, np.ndarray]:

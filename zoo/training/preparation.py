@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from zoo.data.dataset import Dataset
-from zoo.data.splits import assign_folds, hold_out
+from zoo.data.overlaps import find_timeline
+from zoo.data.splits import apart_from, assign_folds, hold_out
 from zoo.engines.base import Rows
 from zoo.errors import ZooError
 from zoo.model.numpy_view import in_batches
 from zoo.system.memory import require_memory
 from zoo.training import targets
 from zoo.training.continuing import NEW, Inheritance, inherit
-from zoo.training.feature_fitting import fit_features, most_indicators
+from zoo.training.feature_fitting import fit_features, is_signal, most_indicators, of_any_length
 from zoo.training.job import Job
 from zoo.training.problem import Problem
 from zoo.training.structure import Structure, find_structure, test_split
@@ -45,12 +46,14 @@ class Prepared:
 
 def prepare(job: Job) -> Prepared:
     settings, parent = job.settings, job.parent
-    whole, structure = find_structure(job.dataset, job.roles, job.seed)
+    whole, structure = find_structure(_with_timeline(job), job.roles, job.seed)
     rest, held = test_split(whole, structure, settings.test_fraction, job.seed)
     if len(rest) < LEAST_ROWS:
         raise ZooError(f"There are only {len(rest)} rows to train on, and training needs {LEAST_ROWS}.")
     if len(held) or parent:
         whole = whole.described_by(rest, parent.schema if parent else None)
+    if parent.schema.any_length if parent else job.recipe.any_length and is_signal(whole.schema, whole.x, rest):
+        whole = replace(whole, schema=of_any_length(whole.schema))
     whole = replace(whole, schema=targets.with_decision_rule(whole.take(rest) if len(held) else whole, settings))
     dataset, test = (whole.take(rest), whole.take(held)) if len(held) else (whole, job.test)
     test = test and replace(test, schema=dataset.schema)
@@ -66,14 +69,13 @@ def prepare(job: Job) -> Prepared:
             else new
         )
         kept_out = np.union1d(new[picked], np.flatnonzero(old_folds >= 0))
-    fitted = np.setdiff1d(np.arange(len(rest)), kept_out, assume_unique=True)
+    fitted = apart_from(dataset, np.setdiff1d(np.arange(len(rest)), kept_out, assume_unique=True), kept_out)
 
     scaling = inherited.scaling if inherited else _feature_map(job, dataset, fitted)
-    size = 2 * len(rest) * scaling.num_features * np.dtype(settings.precision).itemsize
-    require_memory(
-        size, f"{len(rest):,} rows of {scaling.num_features:,} features", "Use fewer rows, or --drop some columns."
-    )
-    features = in_batches(lambda x: {"features": scaling(x)}, dataset.x, scaling.num_features)["features"]
+    width = dataset.x.shape[1] if scaling.any_length else scaling.num_features
+    size = 2 * len(rest) * width * np.dtype(settings.precision).itemsize
+    require_memory(size, f"{len(rest):,} rows of {width:,} features", "Use fewer rows, or --drop some columns.")
+    features = in_batches(lambda x: {"features": scaling(x)}, dataset.x, width)["features"]
     weights = np.ones(len(rest)) if dataset.weights is None else dataset.weights / dataset.weights[fitted].mean()
     scaled = targets.scale_targets(job, dataset, weights, fitted)
     rows = Rows(features, scaled.y.astype(features.dtype), weights.astype(features.dtype))
@@ -89,6 +91,7 @@ def prepare(job: Job) -> Prepared:
         numeric=scaling.num_numbers,
         most_folds=len(rest) if dataset.units is None else len(np.unique(dataset.units)),
         groups=None if dataset.units is None else dataset.units[fitted],
+        timeline=dataset.timeline and dataset.timeline.take(fitted),
         power=scaled.power,
         start=inherited.network if inherited else None,
         start_folds=parent.folds.get("members") if parent else None,
@@ -110,6 +113,13 @@ def prepare(job: Job) -> Prepared:
         problem,
         notices,
     )
+
+
+def _with_timeline(job: Job) -> Dataset:
+    dataset = job.dataset
+    if not job.recipe.signal or dataset.timeline:
+        return dataset
+    return replace(dataset, timeline=find_timeline(dataset.x, dataset.schema.num_channels))
 
 
 def _feature_map(job: Job, dataset: Dataset, fitted: np.ndarray) -> FeatureMap:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from zoo.data.overlaps import Timeline
 from zoo.data.schema import Schema
 from zoo.engines.base import Rows
 from zoo.networks.blocks import BlockSum
@@ -22,6 +23,7 @@ class Problem:
         numeric: how many of the inputs are numbers. They come before the indicators of categories and blanks.
         most_folds: the most folds that there can be.
         groups: a code for each of `rows`, where those that share one must stay on one side of every split.
+        timeline: for a recipe that takes signals, which of `rows` share samples.
         power: if set, the network gives the logarithm of each target's mean, whose variance grows as this power of it.
             The targets then have a mean of about 1, and are never negative.
         start: the network to continue from, if any.
@@ -36,6 +38,7 @@ class Problem:
     numeric: int
     most_folds: int
     groups: np.ndarray | None = None
+    timeline: Timeline | None = None
     power: float | None = None
     start: BlockSum | None = None
     start_folds: np.ndarray | None = None

@@ -43,6 +43,7 @@ class Recipe:
         data: the built-in data set that it trains on by default.
         fixed_task: whether its name settles the task.
         signal: whether it reads an all-numeric table as one signal to a row.
+        any_length: whether its networks take signals of any length, padded with NaN.
         scaling: how columns become features; see `zoo.training.feature_fitting.fit_features`.
         split: with "hold-out" the pipeline keeps validation rows back. With "cross-validation" the recipe gets every
             row, and answers for each from a part of the model that did not fit it.
@@ -57,6 +58,7 @@ class Recipe:
     task: TaskRequest
     fixed_task: bool = False
     signal: bool = False
+    any_length: bool = False
     scaling: Literal["table", "signal", "positions"] = "table"
     split: Literal["hold-out", "cross-validation"] = "hold-out"
     inherited: tuple[str, ...] = ()

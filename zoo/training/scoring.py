@@ -5,7 +5,7 @@ import pandas as pd
 from pandas.util import hash_pandas_object
 
 from zoo.data.dataset import Dataset
-from zoo.data.splits import assign_folds
+from zoo.data.splits import apart_from, assign_folds
 from zoo.evaluation.baselines import baseline_outputs
 from zoo.evaluation.scores import majority_scores, score
 from zoo.model.card import Scores
@@ -33,6 +33,8 @@ def validation_scores(
         text += f", in new groups of {dataset.group_name!r}"
     elif structure.by_time:
         text += f", in stretches of {dataset.time_name!r} between fitted ones"
+    elif dataset.timeline and dataset.timeline.has_windows:
+        text += ", nor any window that shares samples with it" if cross_validated else ", and share no fitted sample"
     # The intervals were calibrated on these very rows, so their coverage here would say nothing.
     scores = _described(dataset.take(checked), {k: v for k, v in answers.items() if k not in ("lower", "upper")}, text)
     if job.baseline:
@@ -91,7 +93,10 @@ def _linear_scores(dataset: Dataset, folds: np.ndarray, fitted: np.ndarray, chec
     """On the `checked` rows, each predicted by a linear model of the `fitted` rows outside its fold."""
     parts = [checked[folds[checked] == fold] for fold in np.unique(folds[checked])]
     answers = [
-        baseline_outputs("linear", dataset.take(fitted[folds[fitted] != folds[p[0]]]), dataset.x[p]) for p in parts
+        baseline_outputs(
+            "linear", dataset.take(apart_from(dataset, fitted[folds[fitted] != folds[p[0]]], p)), dataset.x[p]
+        )
+        for p in parts
     ]
     rows = dataset.take(np.concatenate(parts))
     outputs = {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]}

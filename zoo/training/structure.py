@@ -7,7 +7,7 @@ import pandas as pd
 
 from zoo.data.dataset import Dataset
 from zoo.data.roles import Roles
-from zoo.data.splits import hold_out
+from zoo.data.splits import apart_from, hold_out
 from zoo.errors import ZooError
 from zoo.training.grouping import find_grouping
 
@@ -44,6 +44,8 @@ def find_structure(dataset: Dataset, roles: Roles, seed: int) -> tuple[Dataset, 
         if not (blocks := (ranks * _TIME_BLOCKS // len(ranks)).astype(int)).any():
             raise ZooError(f"Nearly every row has the same {dataset.time_name!r}, so none is later than the others.")
         dataset = replace(dataset, units=blocks)
+    elif dataset.timeline and dataset.timeline.has_windows:
+        dataset = replace(dataset, units=dataset.timeline.stretches())
     return dataset, Structure(by_group, by_time, between)
 
 
@@ -53,7 +55,7 @@ def test_split(dataset: Dataset, structure: Structure, fraction: float, seed: in
         return hold_out(dataset, fraction, seed)
     assert dataset.times is not None
     later = dataset.times > np.nanquantile(dataset.times, 1 - fraction, method="lower")
-    return np.flatnonzero(~later), np.flatnonzero(later)
+    return apart_from(dataset, np.flatnonzero(~later), held := np.flatnonzero(later)), held
 
 
 def _likeliest_time(dataset: Dataset) -> int | None:

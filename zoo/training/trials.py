@@ -106,7 +106,8 @@ def refit_by_recipe(trainer: Trainer, recipe: Recipe, problem: Problem, settings
 
     def run(trial: Trial) -> np.ndarray:
         groups = None if problem.groups is None else problem.groups[trial.train]
-        part = replace(problem, rows=problem.rows.take(trial.train), groups=groups)
+        timeline = problem.timeline and problem.timeline.take(trial.train)
+        part = replace(problem, rows=problem.rows.take(trial.train), groups=groups, timeline=timeline)
         trained = recipe.fit(trainer, part, fixed).trained
         return trained(trial.x, forward=trainer.engine.outputs)
 

@@ -7,6 +7,7 @@ import numpy as np
 from zoo.data.dataset import Dataset
 from zoo.evaluation.scores import known_mean
 from zoo.model.fitted import FittedModel
+from zoo.networks.arrays import NUMPY
 from zoo.training.calibration import novelty
 from zoo.training.calibration.intervals import Checked, calibrate
 from zoo.training.calibration.probabilities import calibrated_slope
@@ -46,7 +47,7 @@ def calibrated_model(
         return model, {}
     assert data.units
     groups = None if dataset.units is None else dataset.units[checked]
-    held_out = Checked(rows.x, dataset.y[checked], outputs, groups)
+    held_out = Checked(rows.x[:, : 0 if dataset.schema.any_length else None], dataset.y[checked], outputs, groups)
     rule, spread, answers = calibrate(trainer, held_out, data.units, job.settings.coverage)
     if job.parent and data.problem.start_saw_rows and job.parent.fitted.interval:
         before = job.parent.run(dataset.x[checked[:5000]])
@@ -69,7 +70,8 @@ def with_shifted_intervals(
     def errors(outcome: Outcome | None, clusters: np.ndarray | None) -> ShiftedErrors | None:
         if outcome is None:
             return None
-        prediction, both = units(outcome.outputs.astype(np.float64)), np.hstack([outcome.features, outcome.outputs])
+        prediction = units(outcome.outputs.astype(np.float64))
+        both = model.spread_inputs(outcome.features, outcome.outputs, NUMPY)
         spread = model.spread and model.spread(both.astype(outcome.features.dtype), forward=trainer.engine.outputs)
         own = outcome.trial if clusters is None else clusters[outcome.rows]
         ahead = outcome.ahead * (time >= 0)

@@ -1,6 +1,7 @@
 """From raw columns to a network's features. A raw column holds numbers, or category codes, and NaN for a blank."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -28,6 +29,7 @@ class FeatureMap:
         feature_dtype: the precision of the result.
         earliest, latest: for each number, the limits at which it is held, so that a trend in time stops with the data.
         cyclic, period, peak: cycle j is cos(2π(x - peak[j])/period[j]) of column `cyclic[j]`, and 0 at a blank.
+        any_length: whether a row is a signal, each of whose samples has the columns described here. Blanks stay NaN.
     """
 
     numeric: np.ndarray
@@ -45,6 +47,7 @@ class FeatureMap:
     cyclic: np.ndarray = field(default_factory=no_numbers)
     period: np.ndarray = field(default_factory=no_numbers)
     peak: np.ndarray = field(default_factory=no_numbers)
+    any_length: bool = False
 
     @property
     def num_numbers(self) -> int:
@@ -60,6 +63,9 @@ class FeatureMap:
         return self.num_numbers + len(self.coded) + len(self.flagged)
 
     def __call__(self, x: Array, ops: Ops = NUMPY) -> Array:
+        if self.any_length:
+            features = self._each_sample(FeatureMap.__call__, ops, x)
+            return ops.where(ops.isnan(x), ops.constant(np.nan, features), features)
         parts, marks = [], []
         if len(self.numeric):
             values = self._centred(x, ops)
@@ -78,6 +84,8 @@ class FeatureMap:
 
     def pull_back(self, x: Array, slopes: Array, ops: Ops) -> Array:
         """From the slopes of a number by the features to its slopes by the numeric columns; 0 at a blank."""
+        if self.any_length:
+            return self._each_sample(FeatureMap.pull_back, ops, x, slopes)
         values, count, slopes = self._centred(x, ops), len(self.numeric), ops.cast(slopes, ops.dtype(x))
         found = slopes[:, :count] * ops.constant(self.scale, x)
         if len(self.bend):
@@ -90,6 +98,10 @@ class FeatureMap:
             by_angle = slopes[:, count : self.num_numbers] * self._waves(x, np.pi, ops)
             found = found + ops.matmul(by_angle, ops.constant(turning, x))
         return _where_usable(values, found, ops)
+
+    def _each_sample(self, method: Callable[..., Array], ops: Ops, *signals: Array) -> Array:
+        samples = [ops.reshape(each, (-1, len(self.numeric))) for each in signals]
+        return ops.reshape(method(replace(self, any_length=False), *samples, ops), (-1, ops.extent(signals[0], 1)))
 
     def _centred(self, x: Array, ops: Ops) -> Array:
         values = pick(x, self.numeric, ops)

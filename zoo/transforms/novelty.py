@@ -20,6 +20,9 @@ class InputRange:
     hole j of the column `holed[j]`, it is its distance from the nearer of that hole's ends, in units of `hole_unit[j]`.
     Where `coded` is true the column holds category codes, and -1, an unseen category, has the excess `unseen`.
     A blank has the excess `blank`.
+
+    With `fewest` above 0 a row is a signal of any length, and the columns are its channels. A channel then counts as
+    blank if it has fewer samples than that.
     """
 
     low: np.ndarray
@@ -33,9 +36,16 @@ class InputRange:
     hole_low: np.ndarray = field(default_factory=no_numbers)
     hole_high: np.ndarray = field(default_factory=no_numbers)
     hole_unit: np.ndarray = field(default_factory=no_numbers)
+    fewest: int = 0
 
     def __call__(self, x: Array, ops: Ops = NUMPY) -> Array:
         middle, slope, inside = (ops.constant(each, x) for each in self._line)
+        if self.fewest:
+            x = ops.reshape(x, (-1, ops.extent(x, 1) // len(self.low), len(self.low)))
+            known = ops.equal(x, x)
+            enough = ops.greater(ops.sum(indicator(known, x, ops), axis=1), self.fewest - 0.5)
+            furthest = ops.max(ops.where(known, ops.abs(x - middle), ops.constant(0, x)), axis=1)
+            return ops.relu(ops.max(ops.where(enough, furthest * slope - inside, ops.constant(self.blank, x)), axis=1))
         excess = ops.abs(x - middle) * slope - inside
         if self.coded.any():
             excess = ops.where(self.coded, x * ops.constant(-self.unseen, x), excess)

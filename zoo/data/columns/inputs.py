@@ -24,6 +24,7 @@ class Inputs(NamedTuple):
     x: np.ndarray
     shape: tuple[int, ...] | None
     left_out: dict[str, str]
+    channels: tuple[str, ...] = ()
 
 
 def choose_inputs(reader: CellReader, table: Table, positions: Sequence[int], y: np.ndarray, signal: bool) -> Inputs:

@@ -51,7 +51,7 @@ def _parts(folder: Path, origin: str) -> list[Path]:
     """In the order of their numbers. Writers keep their own records in files that begin with `_` or a dot."""
     files = [path for path in folder.rglob("*") if path.suffix.lower() in (".parquet", ".pq") and path.is_file()]
     if not (parts := [path for path in files if all(name[0] not in "._" for name in path.relative_to(folder).parts)]):
-        raise ZooError(f"{origin} is a folder with no .parquet files. Name a file of data.")
+        raise ZooError(f"{origin} is a folder with no .parquet files. Name a file of data, or use the recipe signals.")
     return sorted(parts, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
 
 
@@ -60,7 +60,8 @@ def read_numpy(path: Path, origin: str) -> Table:
     split = "" if origin.lower().endswith((".npz", ".npy")) else origin.rpartition(":")[2].lower()
     try:
         if path.suffix.lower() == ".npy":
-            return from_memory(np.asarray(np.load(path, mmap_mode="r", allow_pickle=False)), origin)
+            array = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+            return from_memory(array[:, None] if array.ndim == 1 and not array.dtype.names else array, origin)
         with np.load(path, allow_pickle=False) as archive:
             x, y, weights = (_key(archive.files, words, split) for words in (_INPUT_KEYS, _TARGET_KEYS, _WEIGHT_KEYS))
             if x:

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -22,7 +22,7 @@ from zoo.data.table import Table, concatenate
 from zoo.errors import ZooError, suggest
 from zoo.system.memory import require_memory
 
-Source: TypeAlias = str | Path | pd.DataFrame | np.ndarray | Mapping[str, Any] | tuple[Any, ...]
+Source: TypeAlias = str | Path | pd.DataFrame | np.ndarray | Mapping[str, Any] | tuple[Any, ...] | list[Any]
 """Also any frame that exports to Arrow, such as one of polars."""
 
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -50,9 +50,13 @@ def read_chunks(source: Source, request: Request) -> Iterator[Table]:
 
 
 def read_table(source: Source, request: Request) -> Table:
+    return whole_table(read_chunks(source, request))
+
+
+def whole_table(parts: Iterable[Table]) -> Table:
     """A compressed file does not say how large it is, so the limits are checked as the table grows."""
     chunks, rows = [], 0
-    for chunk in read_chunks(source, request):
+    for chunk in parts:
         chunks.append(chunk)
         if (rows := rows + len(chunk)) > MAX_ROWS:
             raise ZooError(f"{chunk.origin} has more than the limit of {MAX_ROWS:,} rows. Use a sample of them.")
@@ -82,6 +86,8 @@ def _read_file(path: Path, origin: str, request: Request) -> Iterator[Table]:
         yield read_numpy(path, origin)
     elif signature == b"PAR1" or suffix in (".parquet", ".pq"):
         yield from read_parquet(path, origin)
+    elif suffix == ".ts":
+        raise ZooError(f"{origin} holds signals, and this model takes a table. Use the recipe signals.")
     elif suffix in _UNREADABLE:
         raise ZooError(f"Cannot read {origin}: {suffix} is not supported. Save it as CSV, .xlsx, Parquet or .npz.")
     # Programs often call their text exports .xls, so the content decides.

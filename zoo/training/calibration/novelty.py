@@ -32,9 +32,11 @@ def input_range(schema: Schema, x: np.ndarray) -> InputRange:
     if schema.shape:
         # One position of a signal sees few values, so it is judged by the range of its whole channel.
         channels = schema.shape[-1] if len(schema.shape) > 1 else 1
-        low = np.tile(low.reshape(-1, channels).min(axis=0), len(low) // channels)
-        high = np.tile(high.reshape(-1, channels).max(axis=0), len(high) // channels)
-        return InputRange(low, _above(low, high), coded)
+        low, high = low.reshape(-1, channels).min(axis=0), high.reshape(-1, channels).max(axis=0)
+        counts = (~np.isnan(x)).reshape(len(x), -1, channels).sum(axis=1)
+        blank = _NEVER_SEEN * (counts.mean(axis=0) > 0)
+        fewest = max(1, int(counts.min(initial=x.shape[1], where=counts > 0)) // 2)
+        return InputRange(low, _above(low, high), blank=blank, fewest=fewest)
     numbers = np.flatnonzero([column.kind in ("number", "date") for column in schema.columns])
     sample = x[:: 1 + x.size // _SAMPLE_NUMBERS, numbers]
     ordered, counts = np.sort(sample, axis=0), (~np.isnan(sample)).sum(axis=0)
@@ -52,6 +54,10 @@ def input_range(schema: Schema, x: np.ndarray) -> InputRange:
 
 def joined_range(first: InputRange, second: InputRange) -> InputRange:
     """For a model that has learnt from both sets of rows."""
+    if second.fewest:  # an older model has its channels' ranges at every position
+        low, high = (each[: len(second.low)] for each in (first.low, first.high))
+        fewest = min(first.fewest or second.fewest, second.fewest)
+        return replace(second, low=np.minimum(low, second.low), high=np.maximum(high, second.high), fewest=fewest)
     low, high = np.minimum(first.low, second.low), np.maximum(first.high, second.high)
     return InputRange(low, high, second.coded, second.unseen, np.minimum(first.blank, second.blank))
 

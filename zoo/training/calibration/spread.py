@@ -36,7 +36,9 @@ def fit_spread(
     weights, rate, decay = np.zeros((3, _FOLDS, network.subnetwork_size), dtype)
     first, _, outer = network.split(weights)
     size = np.sqrt(np.mean(x**2, axis=0)).clip(0.5)[:, None]  # about 1, unless scale_data is off
-    gain = np.vstack([np.full((rows.x.shape[1], 1), 0.5 / math.sqrt(rows.x.shape[1])), np.ones((targets, 1))]) / size
+    gain = (
+        np.vstack([np.full((rows.x.shape[1], 1), 0.5 / math.sqrt(rows.x.shape[1] or 1)), np.ones((targets, 1))]) / size
+    )
     first[:] = random.standard_normal(first.shape) * np.vstack([gain, [1]])
     outer[:] = 2.5 * np.eye(targets)
     network.split(rate)[0][:] = 0.03 * np.vstack([gain, [1]])

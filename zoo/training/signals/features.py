@@ -20,7 +20,7 @@ _STRAIGHT = 0.03
 """The gain for a standardised sample, which leaves it in the straight middle of tanh."""
 
 _BY_VIEW = np.array([1, 1, 0.4]) / 2.4
-_BY_POOLING = {False: np.array([0.2, 0.2, 0.13, 0.47]), True: np.array([0.2, 0.13, 0.33, 0.33])}
+_BY_POOLING = {False: np.array([0.2, 0.2, 0.13, 0.47]), True: np.array([0.2, 0.13, 0.6, 0.33])}
 """For a plain bank and a normalising one: the shares of the means, the cosines, the peaks and the fours."""
 _BY_MEASURE = np.array([0.06, 0.35, 0.3, 0.2])
 """For a profile: the shares of the samples, their differences, the intervals and the spectrum."""

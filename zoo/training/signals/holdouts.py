@@ -7,9 +7,6 @@ import numpy as np
 
 from zoo.data.overlaps import Timeline
 
-_FEWEST_STRETCHES = 10
-_LONGEST_STRETCH = 250
-
 
 @dataclass(frozen=True)
 class Holdout:
@@ -33,8 +30,7 @@ class Kinship:
     @classmethod
     def of(cls, timeline: Timeline, groups: np.ndarray | None, random: np.random.Generator) -> "Kinship":
         """Without groups a unit is a run of overlapping windows, or a stretch of a long one."""
-        if groups is None:
-            groups = timeline.stretches(int(np.clip(len(timeline.starts) // _FEWEST_STRETCHES, 1, _LONGEST_STRETCH)))
+        groups = timeline.stretches() if groups is None else groups
         return cls(random.permutation(groups.max() + 1)[groups], timeline)
 
     def take(self, rows: np.ndarray) -> "Kinship":
