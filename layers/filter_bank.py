@@ -39,6 +39,7 @@ class FilterBank(keras.layers.Layer):
         keep_samples: end the features with the inputs themselves, which then need one length.
         normalize: divide Tx by √(1 + the sum of squared deviations of the nine samples), so that a filter responds to
             their shape and hardly to their size.
+        stretch: first interpolate each signal to this many samples, so that the features ignore its speed.
     """
 
     def __init__(
@@ -50,6 +51,7 @@ class FilterBank(keras.layers.Layer):
         keep_samples: bool = False,
         kernel_initializer: Any = "random_uniform",  # JAX fails to draw float64 normal numbers under Keras
         normalize: bool = False,
+        stretch: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -57,9 +59,12 @@ class FilterBank(keras.layers.Layer):
             raise ValueError(f"`scales` must be pairs (halvings ≥ 0, dilation ≥ 1). Received: scales={scales!r}")
         if count("filters", filters) % 2 or filters < 4:
             raise ValueError(f"`filters` must be even and at least 4. Received: filters={filters!r}")
+        if keep_samples and stretch:
+            raise ValueError("`keep_samples` needs one length, and `stretch` is for several. Give only one of them.")
         self.scales = tuple((int(halvings), int(dilation)) for halvings, dilation in scales)
         self.filters, self.keep_samples, self.normalize = int(filters), keep_samples, normalize
         self.channels, self.mixtures = count("channels", channels), count("mixtures", mixtures)
+        self.stretch = None if stretch is None else count("stretch", stretch)
         self.kernel_initializer = keras.initializers.get(kernel_initializer)
         self.input_spec = keras.InputSpec(ndim=2)
 
@@ -79,9 +84,10 @@ class FilterBank(keras.layers.Layer):
 
     def _network(self, input_shape: Shape) -> BankNetwork:
         sizes = (self.channels, self.scales, self.filters, self.mixtures, self.keep_samples)
-        return BankNetwork((input_shape[1] or 0) // self.channels, *sizes, normalize=self.normalize)
+        length = self.stretch or (input_shape[1] or 0) // self.channels
+        return BankNetwork(length, *sizes, normalize=self.normalize, stretch=bool(self.stretch))
 
     def get_config(self) -> dict[str, Any]:
-        names = ("scales", "filters", "channels", "mixtures", "keep_samples", "normalize")
+        names = ("scales", "filters", "channels", "mixtures", "keep_samples", "normalize", "stretch")
         initializer = keras.initializers.serialize(self.kernel_initializer)
         return {**super().get_config(), **{n: getattr(self, n) for n in names}, "kernel_initializer": initializer}

@@ -32,7 +32,8 @@ def random_case(network, rows, dtype):
         keep_samples=st.booleans(),
         read_outs=st.sampled_from([0, 0, 2]),
         normalize=st.booleans(),
-    ),
+        stretch=st.booleans(),
+    ).filter(lambda network: not (network.stretch and network.keep_samples)),
     rows=st.sampled_from([1, 7, 150]),
     dtype=st.sampled_from(["float32", "float64"]),
 )

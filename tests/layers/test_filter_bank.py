@@ -58,6 +58,17 @@ def test_padding_changes_nothing_and_a_blank_is_zero(normalize):
     np.testing.assert_allclose(ops.convert_to_numpy(layer(x.reshape(4, -1))), expected, atol=1e-9)
 
 
+@pytest.mark.parametrize("length", [1, 8, 31])
+def test_stretching_is_linear_interpolation(length):
+    random, layer = np.random.default_rng(0), FilterBank([(0, 2)], 4, stretch=20, dtype="float64")
+    layer.build((None, None))
+    layer.set_weights(weights := [random.normal(1, size=weight.shape) for weight in layer.weights])
+    signal = random.normal(size=length)
+    stretched = np.interp(np.linspace(0, length - 1, 20), np.arange(length), signal)
+    actual = ops.convert_to_numpy(layer(np.append(signal, np.nan)[None]))[0]
+    np.testing.assert_allclose(actual, stated_features(stretched[:, None], [(0, 2)], *weights), atol=1e-9)
+
+
 @pytest.mark.parametrize(
     ("arguments", "word"),
     [(([], 4), "scales"), (([(0, 0)], 4), "scales"), (([(0, 1)], 5), "filters"), (([(0, 1)], 4, 3), "channels")],

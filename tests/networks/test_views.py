@@ -33,8 +33,9 @@ TOEPLITZ = block(
 )
 BANK = block(BankNetwork(6, 2, ((0, 1), (0, 3), (2, 2)), 6, 2, True, 2))
 NORMALIZED = block(BankNetwork(6, 2, ((0, 1), (1, 2)), 4, 1, False, 2, True))
+STRETCHED = block(BankNetwork(9, 2, ((1, 1),), 4, 1, False, 2, stretch=True))
 MODELS = {
-    "signals": BlockSum((NORMALIZED, block(ProfileNetwork(6, 2, 16, 2)))),
+    "signals": BlockSum((NORMALIZED, STRETCHED, block(ProfileNetwork(6, 2, 16, 2)))),
     "long profile": BlockSum((block(ProfileNetwork(75, 1, 40, 2)),)),
     "narrow": BlockSum((NARROW,), RANDOM.normal(size=2)),
     "wide": BlockSum((WIDE,)),
@@ -42,7 +43,7 @@ MODELS = {
     "toeplitz": BlockSum((TOEPLITZ,), RANDOM.normal(size=2)),
     "bank": BlockSum((BANK,)),
     "bank of odd length": BlockSum((block(BankNetwork(21, 1, ((1, 1), (2, 3)), 4, 1, False, 2)),)),
-    "clipped sum": BlockSum((WIDE, NARROW, SUBSETS, TOEPLITZ), RANDOM.normal(size=2), 2.0),
+    "clipped sum": BlockSum((WIDE, NARROW, SUBSETS, TOEPLITZ), RANDOM.normal(size=2), 1.6),
 }
 
 

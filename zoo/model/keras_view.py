@@ -91,7 +91,8 @@ def _block_layers(block: Block, offset: np.ndarray | None, suffix: str) -> tuple
 def _filter_layers(network: Network, dtype: str, suffix: str) -> list[Any]:
     if isinstance(network, BankNetwork):
         shape = (network.scales, network.filters, network.channels, network.mixtures, network.keep_samples)
-        return [layers.FilterBank(*shape, "zeros", network.normalize, dtype=dtype, name=f"bank{suffix}")]
+        stretch = network.length if network.stretch else None
+        return [layers.FilterBank(*shape, "zeros", network.normalize, stretch, dtype=dtype, name=f"bank{suffix}")]
     if isinstance(network, ProfileNetwork):
         return [layers.SignalProfile(network.length, network.channels, network.points, dtype=dtype, name="profile")]
     assert isinstance(network, ToeplitzNetwork)

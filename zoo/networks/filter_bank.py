@@ -41,6 +41,7 @@ class BankNetwork(PoolingNetwork):
     keep_samples: bool
     read_outs: int = 0
     normalize: bool = False
+    stretch: bool = False
     family: str = "filter bank"
 
     @property
@@ -88,6 +89,7 @@ class BankNetwork(PoolingNetwork):
     def pyramid(self, x: Array, ops: Ops) -> list[Padded]:
         """The views, each with a line for each channel, after 0, 1, 2 … halvings."""
         signals = Padded.of(x, self.channels, ops)
+        signals = signals.stretched(self.length) if self.stretch else signals
         differences = signals.differences().values
         levels = [signals.holding(signals.values, differences, ops.abs(differences))]
         for _ in range(max(halvings for halvings, _ in self.scales)):

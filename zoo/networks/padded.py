@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from zoo.networks.arrays import Array, Ops, indicator, pad_last
 
 
@@ -42,6 +44,14 @@ class Padded:
         return Padded(
             ((wide[..., :-2:2] + wide[..., 2::2]) * 0.25 + wide[..., 1:-1:2] * 0.5) * inside, inside, self.ops
         )
+
+    def stretched(self, length: int) -> "Padded":
+        """Each signal at this many places from its first sample to its last, by linear interpolation."""
+        ops, last = self.ops, self.lengths - 1
+        places = last * ops.constant(np.linspace(0, 1, length), last)
+        beyond = places - ops.cast(ops.cast(places, "int32"), ops.dtype(last))
+        before, after = (ops.transpose(self.at(each), (0, 2, 1)) for each in (places, ops.minimum(places + 1, last)))
+        return Padded(before + (after - before) * beyond, places * 0 + 1, ops)
 
     def at(self, places: Array) -> Array:
         """The values `(rows, count, lines)` at `places (rows, 1, count)`, which are rounded down."""

@@ -32,7 +32,7 @@ def features(network: BankNetwork, weights: list[np.ndarray], x: np.ndarray) -> 
     pyramid, tiles = network.pyramid(np.pad(x, ((0, -len(x) % width), (0, 0))), NUMPY), -(-len(x) // width)
     levels = [(in_lanes(level.values), in_lanes(level.inside)) for level in pyramid]
     pooled = np.empty((len(network.scales), tiles, network.streams, network.stream_features, width), x.dtype)
-    scratch = np.zeros((3, x.shape[1] // network.channels, width), x.dtype)
+    scratch = np.zeros((3, pyramid[0].values.shape[2], width), x.dtype)
     for scale, (halvings, dilation) in enumerate(network.scales):
         (views, inside), reach = levels[halvings], TAPS // 2 * dilation
         mixed = np.einsum("vmc,tvcn->tvmn", mixing[scale], views.reshape(tiles, VIEWS, network.channels, -1))

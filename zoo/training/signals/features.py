@@ -1,4 +1,4 @@
-"""The networks that turn a signal into features: two filter banks and a profile."""
+"""The networks that turn a signal into features: filter banks and a profile."""
 
 from dataclasses import dataclass, replace
 
@@ -16,6 +16,7 @@ _FILTERS = 2304
 _POINTS = 2048
 _PROBE_NUMBERS = 1_000_000
 _PROBE_ROWS = 256
+_UNEQUAL = 0.03
 _STRAIGHT = 0.03
 """The gain for a standardised sample, which leaves it in the straight middle of tanh."""
 
@@ -38,8 +39,11 @@ class Kind:
 def draw_blocks(x: np.ndarray, channels: int, effort: float, random: np.random.Generator) -> list[Block]:
     """Networks with no read-out, made for the signals x."""
     x = x[random.permutation(len(x))[: np.clip(_PROBE_NUMBERS // x.shape[1], 8, _PROBE_ROWS)]]
-    length = int(np.median(Padded.of(x, channels, NUMPY).lengths))
+    lengths = Padded.of(x, channels, NUMPY).lengths
+    length = int(np.median(lengths))
     banks = [filters.layout(length, channels, effort * _FILTERS, normalize) for normalize in (False, True)]
+    if np.abs(lengths / length - 1).mean() > _UNEQUAL:  # it may be one gesture at different speeds
+        banks += [replace(bank, stretch=True) for bank in banks]
     profile = ProfileNetwork(length, channels, max(16, int(min(effort, 4) * _POINTS / channels)))
     return [*(Block(bank, filters.draw(bank, x, random)) for bank in banks), Block(profile, _squashing(profile, x))]
 
