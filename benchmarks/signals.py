@@ -3,8 +3,8 @@
     python benchmarks/signals.py sets FOLDER [--minirocket]    # NAME.npz, or NAME_TRAIN.ts with NAME_TEST.ts
     python benchmarks/signals.py rows COUNT [--minirocket]
 
-An .npz file has x_train, y_train, x_test and y_test. `rows` makes signals of 128 samples, each with a burst at one of two
-periods. A small fit that is not timed comes first. MiniRocket needs an environment with aeon, and takes no .ts file here.
+An .npz file has x_train, y_train, x_test and y_test. `rows` makes signals of 128 samples, each with a burst at one of
+two periods. A small fit that is not timed comes first. MiniRocket needs aeon, and is given no .ts file.
 """
 
 import argparse

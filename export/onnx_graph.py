@@ -72,6 +72,7 @@ class Graph:
         self._nodes: list[NodeProto] = []
         self._constants: dict[Any, TensorProto] = {}
         self._done: dict[Any, Tensor] = {}
+        self._transposed: set[int] = set()
 
     def input(self, name: str, sample: np.ndarray, rows: str | None = "N", open_length: bool = False) -> Tensor:
         self._inputs.append((tensor := Tensor(self, name, sample)).value_info(None, rows, open_length))
@@ -128,6 +129,11 @@ class Graph:
     def relu6(self, x: Array) -> Array:
         return self.node("Clip", [x, self.constant(0, x), self.constant(6, x)], x.sample)
 
+    def matmul(self, a: Array, b: Array) -> Array:
+        # Old runtimes fuse a Transpose into the product, and then find that they have no such kernel for float64.
+        a, b = (self.negative(-x) if id(x) in self._transposed and x.dtype == np.float64 else x for x in (a, b))
+        return self._elementwise("matmul", a, b)
+
     def where(self, condition: Array, a: Array, b: Array) -> Array:
         return self.node("Where", [condition, a, b], np.where(*map(_sample, (condition, a, b))))
 
@@ -140,7 +146,9 @@ class Graph:
         return self.node("Reshape", [x, sizes], _sample(x).reshape(_sample(sizes)))
 
     def transpose(self, x: Array, axes: Sequence[int]) -> Array:
-        return self.node("Transpose", [x], _sample(x).transpose(axes), perm=list(axes))
+        result = self.node("Transpose", [x], _sample(x).transpose(axes), perm=list(axes))
+        self._transposed |= {id(result)} if isinstance(result, Tensor) else set()
+        return result
 
     def expand_dims(self, x: Array, axis: int) -> Array:
         return self.node("Unsqueeze", [x, _integers([axis])], np.expand_dims(_sample(x), axis))

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from zoo.api.training import train
 from zoo.data.files.in_memory import column_names, is_frame
+from zoo.data.recordings.arrays import is_list_of_recordings
 from zoo.evaluation.scores import decision_rule
 from zoo.model.predictor import Read
 from zoo.training.progress import Reporter
@@ -54,6 +55,10 @@ class _ZooEstimator(BaseEstimator):
 
     def _inputs(self, x: Any, reset: bool) -> Any:
         """A frame goes to the reader as it is, by name. Anything else is matched by position."""
+        signals = reset or self.model_.schema.any_length
+        if signals and (is_list_of_recordings(x) or (not reset and getattr(x, "ndim", 0) == 3)):
+            self._columns = None if reset else self._columns
+            return x
         framed = is_frame(x) and not issparse(x)  # one kind of sparse matrix is a dict
         if not reset and framed and hasattr(self, "feature_names_in_"):
             return x

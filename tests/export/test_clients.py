@@ -111,3 +111,41 @@ def test_a_client_accepts_each_export_and_rejects_each_tampered_reference(client
     copies = {tampered(paths[name], output, tmp_path): output for name, output in changes}
     status, lines, errors = run(client, copies)
     assert (status, lines) == (1, [f"{path}: MISMATCH in {output}" for path, output in copies.items()]), errors
+
+
+TWO_LENGTHS = """
+import { readFileSync } from "node:fs";
+import { tensor } from "./reference.js";
+process.env.ORT_DISABLE_TELEMETRY = "1";
+const [ort, path] = [await import("onnxruntime-node"), process.argv[1]];
+const [session, manifest] = [await ort.InferenceSession.create(path), JSON.parse(readFileSync(`${path}.json`))];
+for (const signal of JSON.parse(readFileSync(0))) {
+  const { label, probabilities } = await session.run({ features: tensor(ort, manifest.inputs[0], [signal]) });
+  console.log(label.data[0], ...probabilities.data);
+}
+"""
+
+
+def test_one_command_takes_a_folder_of_recordings_to_a_file_that_node_runs_on_two_lengths(tmp_path):
+    require("node")
+    random, speeds = np.random.default_rng(0), {"fast": 1.2, "slow": 0.3}
+
+    def recording(label, length):
+        angles = speeds[label] * np.arange(length) + random.uniform(0, 6)
+        return pd.DataFrame({"x": np.sin(angles), "y": np.cos(angles)}) + random.normal(0, 0.1, (length, 2))
+
+    for label in speeds:
+        (folder := tmp_path / "recordings" / label).mkdir(parents=True)
+        for length in range(40, 80, 5):
+            recording(label, length).to_csv(folder / f"{length}.csv", index_label="time")
+    command = ["train", "signals", "--data", "recordings", "--set", "effort=0.1", "--out", "run", "--export", "onnx"]
+    subprocess.run([sys.executable, "-m", "zoo", *command], cwd=tmp_path, check=True, capture_output=True)
+
+    new = [recording("slow", 50), recording("fast", 133)]
+    node = ["node", "--input-type=module", "-e", TWO_LENGTHS, tmp_path / "run" / "model.onnx"]
+    given = json.dumps([each.to_numpy().tolist() for each in new])
+    result = subprocess.run(node, input=given, cwd=EXAMPLES, capture_output=True, text=True, check=True)
+    lines = np.array([line.split() for line in result.stdout.splitlines()])
+    assert lines[:, 0].tolist() == ["slow", "fast"]
+    expected = zoo.load(tmp_path / "run").predict(new).filter(like="probability")
+    np.testing.assert_allclose(lines[:, 1:].astype(float), expected, atol=1e-4)

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import zoo
 from zoo.export.onnx_model import OnnxModel
@@ -81,6 +83,54 @@ def test_overlapping_windows_with_random_labels_score_near_chance(few_rows, monk
     recordings, y = random.normal(size=(80, 40)).cumsum(axis=1), np.repeat(random.permutation(80) % 3, 4)
     x = np.stack([recording[start : start + 32] for recording in recordings for start in range(0, 8, 2)])
     assert train(x, y).card["scores"]["validation"]["accuracy"] < 0.5
+
+
+@pytest.mark.parametrize(("few_rows", "groups"), [(1200, 30), (100, 30), (100, 60)])
+def test_a_group_does_not_vouch_for_itself(few_rows, groups, monkeypatch):
+    monkeypatch.setattr(read_out, "_FEW_ROWS", few_rows)
+    random, group = np.random.default_rng(0), np.arange(300) % groups
+    x, y = (random.normal(size=(groups, 24))[group] + 0.1 * random.normal(size=(300, 24))), group % 3
+    assert train(x, y).card["scores"]["validation"]["accuracy"] > 0.9
+    assert train(x, y, group=group).card["scores"]["new_groups"]["accuracy"] < 0.6
+
+
+def test_windows_are_scored_apart_from_their_neighbours_and_predicted_with_their_times():
+    random, times = np.random.default_rng(0), pd.date_range("2024-01-01", periods=1600, freq="s")
+    table = pd.DataFrame({"at": times, "x": random.normal(size=1600), "y": random.permutation(40).repeat(40) % 2})
+    settings = {"effort": 0.05, "test_fraction": 0.2}
+    model = zoo.train("signals", table, read={"window": 32, "stride": 2}, settings=settings, progress=Reporter())
+    for scores in model.card["scores"].values():
+        assert max(scores["accuracy"], scores["baselines"]["linear"]["accuracy"]) < 0.72
+    assert model.card["data"]["rows"] + model.card["scores"]["test"]["rows"] < 785 - 15
+    assert model.predict(table[["x", "at"]]).index.tolist() == times[:-31:2].tolist()
+
+
+@pytest.fixture(scope="module")
+def ragged():
+    signals = [bursts(3, seed, 40 + seed)[0][seed % 3] for seed in range(45)]
+    return zoo.ZooClassifier("signals", settings={"effort": 0.05}).fit(signals, np.arange(45) % 3)
+
+
+@settings(derandomize=True, max_examples=10, deadline=None)
+@given(st.lists(st.integers(1, 200), min_size=2, max_size=20), st.integers(0, 40))
+def test_an_answer_depends_neither_on_padding_nor_on_other_rows(ragged, lengths, padding):
+    x = np.random.default_rng(0).normal(size=(len(lengths), 200 + padding))
+    x[np.arange(200 + padding) >= np.array(lengths)[:, None]] = np.nan
+    alone = ragged.model_.run(x[:1, : lengths[0]])["probabilities"]
+    np.testing.assert_array_equal(ragged.model_.run(x)["probabilities"][:1], alone)
+
+
+def test_other_lengths_are_classified_and_a_signal_of_blanks_is_flagged(model, ragged):
+    x, y = bursts(60, seed=50, length=100)
+    assert accuracy(model, x, y) > 0.8
+    assert ragged.score([*x, x[0, :90]], [*y, 0]) > 0.8
+    x = bursts(4)[0]
+    x[1], x[2, 5:], x[3, 50:] = np.nan, np.nan, np.nan
+    assert model.predict(x).out_of_range.tolist() == [False, True, True, False]
+
+
+def test_no_export_holds_the_end_of_the_longest_signal(ragged):
+    assert len({(column.low, column.high) for column in ragged.model_.schema.columns}) == 1
 
 
 def test_weighing_features_by_their_labels_does_not_flatter_the_score():
@@ -165,7 +215,7 @@ def test_two_targets_are_learnt_and_exported_with_their_gradient(tmp_path):
 
 def test_the_loop_in_an_export_joins_uneven_chunks(model, tmp_path, monkeypatch):
     monkeypatch.setattr("zoo.export.serving._CHUNK_NUMBERS", 10_000)
-    x = bursts(31, seed=1)[0]
+    x = bursts(31, seed=1, length=75)[0]
     loaded = tf.saved_model.load(model.export(tmp_path / "saved", "savedmodel"))
     served = loaded.signatures["serving_default"](features=tf.constant(x))
     np.testing.assert_allclose(served["probabilities"], probabilities(model, x), atol=1e-4)

@@ -130,6 +130,7 @@ WALK = pd.DataFrame(RANDOM.normal(size=(200, 3)).cumsum(axis=0), columns=[*"abc"
     ("source", "options", "words"),
     [
         (LONG, {}, "--recording id"),
+        (LONG.drop(columns="id"), {}, "--recording"),
         (WALK, {}, "--window"),
         (WIDE, {}, "--channels-first"),
         ((RANDOM.normal(size=(6, 3, 40)), LABELS), {}, "--channels-first"),
@@ -150,6 +151,8 @@ def test_the_options_settle_it():
     assert data.schema.channels == ("x", "y")
     np.testing.assert_array_equal(data.x.reshape(6, 10, 2)[:, :, 1], WIDE.filter(like="y_"))
     np.testing.assert_array_equal(read_inputs(WIDE, data.schema)[0], data.x)
+    sliding = np.lib.stride_tricks.sliding_window_view(WALK.a.to_numpy(), 9)
+    assert load((sliding[:, :8], sliding[:, 8])).schema.shape == (8,)
     assert load(WALK, recording=False).schema.shape == (3,)
     assert load((RANDOM.normal(size=(6, 3, 40)), LABELS), channels_first=False).schema.shape == (3, 40)
 

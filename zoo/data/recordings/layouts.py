@@ -100,7 +100,7 @@ def refuse_samples_as_signals(table: Table, reader: CellReader, inputs: Sequence
         codes = reader.distinct(head.columns[at])[1]
         count = codes.max() + 1
         labelled = len(np.unique(codes * len(y) + pd.factorize(y)[0])) == count
-        if labelled and len(set(y)) < count <= len(y) / max(_FEWEST_SAMPLES, len(inputs)) and at in inputs:
+        if labelled and len(set(y)) < count <= len(y) / max(_FEWEST_SAMPLES, len(inputs)):
             raise ZooError(
                 f"{table.origin} looks like a long table, with a row for each sample: {table.names[at]!r} gathers rows "
                 f"that have one target. Use --recording {table.names[at]}. {escape}"
@@ -108,16 +108,12 @@ def refuse_samples_as_signals(table: Table, reader: CellReader, inputs: Sequence
     numbers = [at for at in inputs if kinds[at] == "number"]
     if not numbers:
         return
-    x = pd.DataFrame(stack([reader.numbers(head, at) for at in numbers]))
+    x = pd.DataFrame(values := stack([reader.numbers(head, at) for at in numbers]))
+    if len(numbers) > 1 and np.mean(values[1:, :-1] == values[:-1, 1:]) > 0.9:  # windows that slide
+        return
     x = x - (x.groupby(y).transform("mean") if len(set(y)) < len(y) / _FEWEST_SAMPLES else x.mean())
-    memory = ((x * x.shift()).sum() / (x * x).sum()).fillna(0)
-    moment = (
-        timed
-        and len(inputs) <= _MOST_CHANNELS
-        and np.mean(y[1:] == y[:-1]) > 0.95
-        and np.count_nonzero(np.diff(y)) >= len(set(y))
-    )
-    if memory.median() > 0.5 or moment:
+    autocorrelation = ((x * x.shift()).sum() / (x * x).sum()).fillna(0).median()
+    if autocorrelation > 0.5 or (timed and len(inputs) <= _MOST_CHANNELS and np.mean(y[1:] == y[:-1]) > 0.95):
         raise ZooError(
             f"Each row of {table.origin} follows on from the last, like a sample of a recording. Name the column that "
             f"tells recordings apart with --recording, or cut a continuous one with --window. {escape}"

@@ -43,7 +43,8 @@ class Relevance:
         for kind in kinds:
             own = self._deviations[kind.columns]
             # Each kind gets a variance near its share, without magnifying a feature that barely varies.
-            self._scale[kind.columns] = np.sqrt(kind.share / len(own)) / (own + 0.1 * np.median(own) + 0.005)
+            least = 0.1 * np.median(own) + 0.005 * (1 + np.abs(self._centre[kind.columns]))
+            self._scale[kind.columns] = np.sqrt(kind.share / len(own)) / (own + least)
 
     def ratios(self, weights: np.ndarray) -> np.ndarray:
         """R²/(1 - R²), softened at both ends, for each feature's linear regression on the targets of weighted rows.
