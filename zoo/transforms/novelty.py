@@ -47,7 +47,7 @@ class InputRange:
             furthest = ops.max(ops.where(known, ops.abs(x - middle), ops.constant(0, x)), axis=1)
             return ops.relu(ops.max(ops.where(enough, furthest * slope - inside, ops.constant(self.blank, x)), axis=1))
         excess = ops.abs(x - middle) * slope - inside
-        if self.coded.any():
+        if np.count_nonzero(self.coded):
             excess = ops.where(self.coded, x * ops.constant(-self.unseen, x), excess)
         excess = ops.where(ops.equal(x, x), excess, ops.constant(self.blank, x))
         if len(self.holed):
