@@ -37,9 +37,9 @@ def test_copies_overlap_unless_they_are_replicates_of_a_few_rows(distinct, pairs
     assert sharing(find_timeline(x, 1)).sum() == pairs
 
 
-def test_windows_of_a_periodic_signal_stay_together():
+def test_phases_of_an_exactly_periodic_signal_are_no_recording():
     wave = np.tile(np.random.default_rng(0).normal(size=25), 4)
-    assert sharing(find_timeline(np.stack([wave[i : i + 50] for i in range(25)]), 1)).all()
+    assert sharing(find_timeline(np.stack([wave[i : i + 50] for i in range(25)]), 1)).sum() == 25
 
 
 def test_stretches_and_their_neighbours():

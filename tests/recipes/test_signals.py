@@ -123,6 +123,7 @@ def test_an_answer_depends_neither_on_padding_nor_on_other_rows(ragged, lengths,
 def test_other_lengths_are_classified_and_a_signal_of_blanks_is_flagged(model, ragged):
     x, y = bursts(60, seed=50, length=100)
     assert accuracy(model, x, y) > 0.8
+    assert train(*bursts(30), test=(x, y)).card["scores"]["test"]["rows"] == 60
     assert ragged.score([*x, x[0, :90]], [*y, 0]) > 0.8
     x = bursts(4)[0]
     x[1], x[2, 5:], x[3, 50:] = np.nan, np.nan, np.nan

@@ -10,6 +10,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from zoo import recipes
 from zoo.api.destination import check_destination, check_workers, run_into
 from zoo.api.loading import Name, load
@@ -24,6 +26,7 @@ from zoo.model.card import DataRecord
 from zoo.model.predictor import Read, names, read_options
 from zoo.settings import resolve
 from zoo.training import pipeline
+from zoo.training.feature_fitting import is_signal
 from zoo.training.job import Job
 from zoo.training.progress import LogReporter, Reporter, describe_columns, progress_bar
 from zoo.training.recipe import Recipe
@@ -95,6 +98,8 @@ def train(
         dataset = load_dataset(
             data, **columns, task=task, signal=definition.signal, strict=definition.any_length, options=options
         )
+        if definition.any_length and is_signal(dataset.schema, dataset.x, np.arange(len(dataset.x))):
+            dataset = dataclasses.replace(dataset, schema=dataclasses.replace(dataset.schema, any_length=True))
     if max(dataset.schema.shape or [0]) > (definition.float32_positions or math.inf) and "dtype" not in (
         settings or {}
     ):

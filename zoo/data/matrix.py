@@ -98,6 +98,8 @@ def name_columns(table: Table, schema: Schema, labelled: bool = False) -> Table:
             return replace(table, header=[*layout, *table.header[width:]])
     hint = "" if table.typed or table.named else " If the first row is a header, use --header."
     takes = f"the model takes {len(layouts[-2])}: {_some(layouts[-2])}"
+    if schema.any_length and schema.num_channels > 1:
+        takes = f"the model takes {schema.num_channels} channels: (length, channels), or (rows, length, channels)"
     raise ZooError(f"{table.origin}: got {width} columns to match by position, but {takes}.{hint}")
 
 
@@ -132,6 +134,17 @@ def already_numeric(data: Any, schema: Schema, options: ReadOptions) -> np.ndarr
                 return None
             data = data.take(list(map(data.columns.get_loc, names)), axis=1)
         data = data.to_numpy()
-    if type(data) is np.ndarray and data.dtype.kind in "fiub" and data.shape[1:] in ((len(names),), schema.shape):
-        return np.ascontiguousarray(data.reshape(len(data), len(names)), np.float64)
+    if type(data) is not np.ndarray or data.dtype.kind not in "fiub" or data.ndim < 2:
+        return None
+    width = math.prod(data.shape[1:])
+    longer = (
+        schema.any_length
+        and width > len(schema.habits.names) + len(names)
+        and math.prod(data.shape[2:]) == schema.num_channels
+    )
+    if longer or data.shape[1:] in (
+        (len(names),),
+        schema.shape,
+    ):  # so long, it may have more samples than a table holds
+        return np.ascontiguousarray(data.reshape(len(data), width), np.float64)
     return None

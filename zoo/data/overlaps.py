@@ -10,7 +10,7 @@ _RUN = 8
 """A place in a signal is recognised by this many ratios of its successive steps."""
 _LEVELS = 77.7
 _MOST_CANDIDATES = 64
-_TOLERANCE = 1e-3
+_TOLERANCE = 3e-5
 _CHUNK_NUMBERS = 200_000
 _FEWEST_STRETCHES = 10
 _LONGEST_STRETCH = 250
@@ -67,14 +67,14 @@ def find_timeline(x: np.ndarray, channels: int) -> Timeline:
     distinct = np.flatnonzero(originals == rows)
     if signals.shape[1] > _RUN + 2:
         _link(signals, distinct, earlier, lag)
-    if len(distinct) >= _FEWEST_DISTINCT or 2 * len(distinct) > len(x):
-        earlier, lag = earlier[originals], lag[originals]
-        earlier = np.where(lag == 0, originals, earlier)
-    # Periodic signals may link in a circle. Their rows stay together, under the least of its numbers.
-    least, sources = rows, earlier
+    sources = earlier
     for _ in range(len(x).bit_length()):
-        least, lag, earlier = np.minimum(least, least[earlier]), lag + lag[earlier], earlier[earlier]
-    roots, lag = least[earlier], lag * (sources[earlier] == earlier)
+        lag, earlier = lag + lag[earlier], earlier[earlier]
+    # No recording comes round to its start, but signals made by one formula do.
+    rooted = sources[earlier] == earlier
+    roots, lag = np.where(rooted, earlier, rows), lag * rooted
+    if len(distinct) >= _FEWEST_DISTINCT or 2 * len(distinct) > len(x):
+        roots, lag = roots[originals], lag[originals]
     spans = np.zeros(len(x), np.int64)
     np.maximum.at(spans, roots, lag + signals.shape[1])
     return Timeline((np.cumsum(spans) - spans)[roots] + lag, signals.shape[1])

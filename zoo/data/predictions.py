@@ -56,7 +56,7 @@ def read_batches(source: Source, schema: Schema, options: ReadOptions) -> Iterat
     for table, matrix in _encoded(data, schema, reader, lambda notice: None):
         rows = pd.RangeIndex(done, done := done + len(matrix))
         if isinstance(table, Identities):
-            yield matrix, table.index() if table.columns else rows
+            yield matrix, table.index(CellReader(options, schema.habits)) if table.columns else rows
         else:
             yield matrix, rows if own is None else own[rows.start : rows.stop]
 

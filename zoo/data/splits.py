@@ -56,9 +56,7 @@ def apart_from(dataset: Dataset, rows: np.ndarray, held: np.ndarray) -> np.ndarr
     """The rows less any window that shares samples with one of the `held` rows."""
     if not (dataset.timeline and dataset.timeline.has_windows and len(held)):
         return rows
-    if not len(rest := rows[~np.isin(rows, dataset.timeline.overlapping(held))]):
-        raise ZooError("Every window shares samples with those held out. Use a longer recording or a shorter --window.")
-    return rest
+    return rows[~np.isin(rows, dataset.timeline.overlapping(held))]
 
 
 def _deal(count: int, rows: int, own_load: np.ndarray, load: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from zoo.model.numpy_view import in_batches
 from zoo.system.memory import require_memory
 from zoo.training import targets
 from zoo.training.continuing import NEW, Inheritance, inherit
-from zoo.training.feature_fitting import fit_features, is_signal, most_indicators, of_any_length
+from zoo.training.feature_fitting import fit_features, most_indicators, of_any_length
 from zoo.training.job import Job
 from zoo.training.problem import Problem
 from zoo.training.structure import Structure, find_structure, test_split
@@ -52,7 +52,7 @@ def prepare(job: Job) -> Prepared:
         raise ZooError(f"There are only {len(rest)} rows to train on, and training needs {LEAST_ROWS}.")
     if len(held) or parent:
         whole = whole.described_by(rest, parent.schema if parent else None)
-    if parent.schema.any_length if parent else job.recipe.any_length and is_signal(whole.schema, whole.x, rest):
+    if whole.schema.any_length:
         whole = replace(whole, schema=of_any_length(whole.schema))
     whole = replace(whole, schema=targets.with_decision_rule(whole.take(rest) if len(held) else whole, settings))
     dataset, test = (whole.take(rest), whole.take(held)) if len(held) else (whole, job.test)
@@ -70,6 +70,8 @@ def prepare(job: Job) -> Prepared:
         )
         kept_out = np.union1d(new[picked], np.flatnonzero(old_folds >= 0))
     fitted = apart_from(dataset, np.setdiff1d(np.arange(len(rest)), kept_out, assume_unique=True), kept_out)
+    if not len(fitted):
+        raise ZooError("Every window shares samples with those held out. Use a longer recording or a shorter --window.")
 
     scaling = inherited.scaling if inherited else _feature_map(job, dataset, fitted)
     width = dataset.x.shape[1] if scaling.any_length else scaling.num_features

@@ -40,7 +40,8 @@ def validation_scores(
     if job.baseline:
         count, kept_out = min(4, data.problem.most_folds), np.isin(np.arange(len(dataset.x)), checked)
         folds = assign_folds(dataset, count, job.seed) if cross_validated else kept_out
-        scores.setdefault("baselines", {})["linear"] = _linear_scores(dataset, folds, data.fitted, checked)
+        if linear := _linear_scores(dataset, folds, data.fitted, checked):
+            scores.setdefault("baselines", {})["linear"] = linear
     return {"validation": scores, **({"new_groups": scores} if structure.by_group else {})}
 
 
@@ -89,15 +90,13 @@ def _duration(length: float, dataset: Dataset) -> str:
     return f"{length / units[name]:,.0f} {name}"
 
 
-def _linear_scores(dataset: Dataset, folds: np.ndarray, fitted: np.ndarray, checked: np.ndarray) -> Scores:
+def _linear_scores(dataset: Dataset, folds: np.ndarray, fitted: np.ndarray, checked: np.ndarray) -> Scores | None:
     """On the `checked` rows, each predicted by a linear model of the `fitted` rows outside its fold."""
     parts = [checked[folds[checked] == fold] for fold in np.unique(folds[checked])]
-    answers = [
-        baseline_outputs(
-            "linear", dataset.take(apart_from(dataset, fitted[folds[fitted] != folds[p[0]]], p)), dataset.x[p]
-        )
-        for p in parts
-    ]
+    others = [apart_from(dataset, fitted[folds[fitted] != folds[part[0]]], part) for part in parts]
+    if not all(map(len, others)):
+        return None
+    answers = [baseline_outputs("linear", dataset.take(o), dataset.x[p]) for o, p in zip(others, parts, strict=True)]
     rows = dataset.take(np.concatenate(parts))
     outputs = {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]}
     return score(rows.schema, rows.y, outputs, rows.weights)

@@ -157,6 +157,14 @@ def test_the_options_settle_it():
     assert load((RANDOM.normal(size=(6, 3, 40)), LABELS), channels_first=False).schema.shape == (3, 40)
 
 
+def test_windows_of_a_file_leave_out_a_serial_number_and_have_their_start_times(tmp_path):
+    times = pd.date_range("2024-03-15", periods=200, freq="20ms")
+    path = saved(WALK.assign(person=WALK.index // 70, at=times), tmp_path / "walk.csv")
+    schema = load(path, ["k"], window=20, stride=15).schema
+    assert schema.channels == ("a", "b", "c")
+    assert read_inputs(path, schema)[1].tolist() == times[:-19:15].tolist()
+
+
 def test_a_model_of_one_length_refuses_another():
     schema = load(WIDE.filter(regex="x_|k")).schema
     with pytest.raises(ZooError, match="12 samples"):

@@ -12,8 +12,6 @@ from zoo.data.recordings.cuts import Cuts
 from zoo.data.schema import Column, Schema
 from zoo.errors import ZooError, suggest
 
-RECORDING_LABEL = "the same throughout each recording"
-
 
 def choose_channels(reader: CellReader, cuts: Cuts, taken: Collection[str]) -> Inputs:
     """Every column of numbers that is not `taken` and that moves."""
@@ -26,12 +24,15 @@ def choose_channels(reader: CellReader, cuts: Cuts, taken: Collection[str]) -> I
         if infer_kind(reader, samples, at, codes=False) not in ("number", "boolean"):
             reasons[name] = "not numbers"
         elif at not in kept and samples.header[at] and not _moves(cuts, reader.numbers(samples, at)):
-            reasons[name] = RECORDING_LABEL
+            reasons[name] = "the same throughout each recording"
+        elif at not in kept and cuts.window and _is_serial(reader.numbers(samples, at)[cuts.order], cuts.window):
+            reasons[name] = "a label for long stretches, and perhaps meant for --recording"
         else:
             found.append(at)
-    hints = {"the clock": ". --keep makes it a channel", RECORDING_LABEL: ". --keep makes it a channel"}
     left_out = [
-        f"Left out {name!r}: it is {why}{hints.get(why, '')}." for name, why in reasons.items() if name not in cuts.keys
+        f"Left out {name!r}: it is {why}." + " --keep makes it a channel." * (why != "not numbers")
+        for name, why in reasons.items()
+        if name not in cuts.keys
     ]
     if not found:
         raise ZooError(f"{cuts.origin} has no channel to learn from. {' '.join(left_out[:5])}".strip())
@@ -89,6 +90,12 @@ def require_one_label(reader: CellReader, cuts: Cuts, positions: Sequence[int]) 
                 f"{cuts.origin}: {cuts.names[at]!r} changes within a recording, so it cannot label one. Name the "
                 "column that does with --target, or cut the recordings up with --window."
             )
+
+
+def _is_serial(values: np.ndarray, window: int) -> bool:
+    """Whether whole numbers each last for several windows and never come back, as those of people or trials do."""
+    firsts = values[np.append(True, values[1:] != values[:-1])]
+    return 2 * window * len(firsts) <= len(values) and len(set(firsts)) == len(firsts) and not (firsts % 1).any()
 
 
 def _moves(cuts: Cuts, values: np.ndarray) -> bool:

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from zoo.data.cells import stack
+from zoo.data.cells import is_text, stack
+from zoo.data.columns.kinds import infer_kind
 from zoo.data.columns.reader import CellReader
 from zoo.data.limits import MAX_COLUMNS
 from zoo.data.overlaps import Timeline
+from zoo.data.schema import Column
 from zoo.data.table import Table
 from zoo.errors import ZooError
 from zoo.system.memory import require_memory
@@ -92,8 +94,11 @@ class Cuts(Table):
         return replace(table, starts=self.starts[rows], lengths=self.lengths[rows], runs=self.runs[rows])
 
 
+@dataclass(frozen=True, kw_only=True)
 class Identities(Table):
     """What tells cuts apart: the recording, and a window's start, by the clock or else by its row in the source."""
+
+    num_keys: int
 
     @classmethod
     def of(cls, cuts: Cuts) -> "Identities":
@@ -101,10 +106,24 @@ class Identities(Table):
         columns = [cuts.columns[cuts.names.index(name)] for name in names]
         if cuts.window and not cuts.clocks:
             names, columns = [*names, "start_row"], [*columns, pa.array(cuts.row_numbers)]
-        return cls(cuts.origin, names, columns, cuts.row_numbers, cuts.typed, cuts.delimiter, cuts.decimal)
+        return cls(
+            cuts.origin,
+            names,
+            columns,
+            cuts.row_numbers,
+            cuts.typed,
+            cuts.delimiter,
+            cuts.decimal,
+            num_keys=len(cuts.keys),
+        )
 
-    def index(self) -> pd.Index:
+    def index(self, reader: CellReader) -> pd.Index:
+        """With a text file's times as numbers or dates."""
         levels = [pd.Index(cells.to_pandas(), name=name) for name, cells in zip(self.names, self.columns, strict=True)]
+        for at, name in enumerate(self.names[self.num_keys :], self.num_keys):
+            if is_text(self.columns[at]) and (kind := infer_kind(reader, self, at)) in ("number", "date"):
+                values = pd.Index(reader.encode(self, at, Column(name, kind)), name=name)
+                levels[at] = pd.to_datetime(values, unit="s").round("us") if kind == "date" else values
         return pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
 
 
