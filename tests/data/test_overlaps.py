@@ -44,5 +44,9 @@ def test_phases_of_an_exactly_periodic_signal_are_no_recording():
 
 def test_stretches_and_their_neighbours():
     timeline = Timeline(np.array([100, 0, 5, 10, 15, 20, 105]), 10)
-    assert np.bincount(Timeline(np.append(np.arange(28), [100, 105]), 10).stretches()).tolist() == [3] * 9 + [1, 2]
+    assert np.bincount(Timeline(np.append(np.arange(31), [100, 105]), 10).stretches()).tolist() == [3] * 10 + [1, 2]
+    recording = np.arange(6).repeat(300)
+    six = Timeline(np.arange(1800) + 10 * recording, 10)
+    np.testing.assert_array_equal(six.stretches(recording % 3), recording)
+    assert np.bincount(six.stretches(np.minimum(recording, 1))).tolist() == [30] * 10 + [300] * 5
     assert sorted(timeline.overlapping(np.array([3, 2]))) == [1, 2, 3, 4]

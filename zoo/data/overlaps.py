@@ -12,7 +12,8 @@ _LEVELS = 77.7
 _MOST_CANDIDATES = 64
 _TOLERANCE = 3e-5
 _CHUNK_NUMBERS = 200_000
-_FEWEST_STRETCHES = 10
+_MOST_OF_ALL, _MOST_OF_A_CLASS = 0.3, 0.8
+_STRETCHES = 10
 _LONGEST_STRETCH = 250
 _FEWEST_DISTINCT = 20
 """With fewer distinct rows than this, copies are replicates of a small design, and new rows will be too."""
@@ -41,11 +42,20 @@ class Timeline:
         gaps = np.diff(self._sorted[1])
         return bool(((gaps > 0) & (gaps < self.length)).any())
 
-    def stretches(self) -> np.ndarray:
-        """A number for each row. Rows that overlap, even by way of others, share one, but a long chain is cut up."""
-        most = np.clip(len(self.starts) // _FEWEST_STRETCHES, 1, _LONGEST_STRETCH)
+    def stretches(self, classes: np.ndarray | None = None) -> np.ndarray:
+        """A number for each row. Rows that overlap, even by way of others, are a chain, and share one.
+
+        A chain is cut up if it has so many of the rows, or of one class's, that the others could not stand in for it.
+        """
         (order, times), places = self._sorted, np.arange(len(self.starts))
-        first = np.maximum.accumulate(places * (np.diff(times, prepend=times[:1]) >= self.length))
+        begins = np.diff(times, prepend=times[:1]) >= self.length
+        chain, first = np.cumsum(begins), np.maximum.accumulate(places * begins)
+        sizes = np.bincount(chain)
+        needed = sizes > _MOST_OF_ALL * len(order)
+        for label in np.unique(classes) if classes is not None else ():
+            own = np.bincount(chain, classes[order] == label)  # type: ignore[index]
+            needed |= own > _MOST_OF_A_CLASS * own.sum()
+        most = np.where(needed, np.clip(sizes // _STRETCHES, 1, _LONGEST_STRETCH), sizes)[chain]
         numbers = np.empty_like(order)
         numbers[order] = np.cumsum((places - first) % most == 0) - 1
         return numbers

@@ -45,7 +45,7 @@ def find_structure(dataset: Dataset, roles: Roles, seed: int) -> tuple[Dataset, 
             raise ZooError(f"Nearly every row has the same {dataset.time_name!r}, so none is later than the others.")
         dataset = replace(dataset, units=blocks)
     elif dataset.timeline and dataset.timeline.has_windows:
-        dataset = replace(dataset, units=dataset.timeline.stretches())
+        dataset = replace(dataset, units=dataset.timeline.stretches(dataset.y if dataset.schema.classes else None))
     return dataset, Structure(by_group, by_time, between)
 
 
