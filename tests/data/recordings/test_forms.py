@@ -50,6 +50,7 @@ def two_keys_and_a_nameless_clock(folder):
 def subfolders(folder):
     for i, frame in enumerate(TIMED):
         saved(frame[["time", "ay", "ax"]] if i == 4 else frame, folder / LABELS[i] / f"{i + 8}.csv")
+    saved(TIMED[0].assign(note="ok"), folder / "run" / "8.csv", sep=";", decimal=",")
     (folder / "README.txt").write_text("Recorded on a Tuesday.")
     (folder / "run" / "._8.csv").write_bytes(b"\0\5")
     return folder, {}
@@ -163,6 +164,12 @@ def test_windows_of_a_file_leave_out_a_serial_number_and_have_their_start_times(
     schema = load(path, ["k"], window=20, stride=15).schema
     assert schema.channels == ("a", "b", "c")
     assert read_inputs(path, schema)[1].tolist() == times[:-19:15].tolist()
+
+
+def test_a_dropped_clock_stays_dropped_at_prediction():
+    table, options = LONG.assign(time=-(LONG.index % 3)), ReadOptions(recording="id")
+    schema = load_dataset(table, drop=["time"], task="classification", signal=True, options=options).schema
+    np.testing.assert_array_equal(read_inputs(table, schema)[0], PADDED)
 
 
 def test_a_model_of_one_length_refuses_another():

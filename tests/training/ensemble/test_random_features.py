@@ -55,7 +55,9 @@ def test_the_subnetwork_is_the_posterior_mean(count):
     weights, offset = basis.subnetwork(parameters, rows)
     network = BlockSum((Block(subnetwork_shape(3, 2), weights),))
     np.testing.assert_allclose(network(new), (warp.high - warp.low) * special.expit(warp.centre + warp.scale * z))
-    assert np.average(network(rows.x) + offset - rows.y, axis=0, weights=rows.weights) == pytest.approx([0, 0], abs=1e-9)
+    assert np.average(network(rows.x) + offset - rows.y, axis=0, weights=rows.weights) == pytest.approx(
+        [0, 0], abs=1e-9
+    )
 
 
 def test_a_small_smooth_design_is_fitted_closely_and_exports(tmp_path):

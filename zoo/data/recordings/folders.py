@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import zip_longest
@@ -11,7 +11,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from zoo.data.cells import Cells, as_text
+from zoo.data.cells import Cells, as_text, is_text
+from zoo.data.columns.kinds import infer_kind
+from zoo.data.columns.reader import CellReader
 from zoo.data.files.sources import read_table
 from zoo.data.options import Request
 from zoo.data.table import Table, concatenate, fold
@@ -50,11 +52,13 @@ def read_folder(folder: Path, origin: str, request: Request, target: str) -> Joi
     tables, beside = _read_files(folder, paths, request)
     if not tables:
         raise ZooError(f"{origin} has no recordings. Give a CSV, Excel, Parquet or .npy file for each.")
-    usual = Counter(map(_headings, tables.values())).most_common(1)[0][0]
+    usual = _usual_headings(tables.values())
     odd = {path: table for path, table in (beside | tables).items() if _headings(table) != usual}
     listings = ((path, _listing(table, folder, [p for p in tables if p != path])) for path, table in odd.items())
     index, listing = next(((path, found) for path, found in listings if found), (None, None))
     tables = {path: table for path, table in tables.items() if path != index}
+    if len({table.decimal for table in tables.values()} - {None}) > 1:
+        tables = {path: _with_numbers(table, CellReader(request.options)) for path, table in tables.items()}
     skipped = [path for path in paths if path != index and path not in tables]
     notices = [f"Skipped {path}, which is not like the recordings or not among them." for path in skipped[:5]]
 
@@ -77,13 +81,14 @@ def read_folder(folder: Path, origin: str, request: Request, target: str) -> Joi
 
 def join(origin: str, tables: Sequence[Table], labels: Table) -> Joined:
     """Columns are matched by name. `labels` has a row for each table, and its first column tells them apart."""
-    first, parts = tables[0], []
+    usual = _usual_headings(tables)
+    first, parts = next(table for table in tables if _headings(table) == usual), []
     present = [at for at in range(len(first.names)) if not first.is_padding(at)]
     for table in tables:
         places = [table.find(first.names[at]) for at in present]
         if not len(table):
             raise ZooError(f"{table.origin} has no samples.")
-        if None in places or len(_headings(table)) != len(places):
+        if None in places or (not table.named and _headings(table) != usual):
             raise ZooError(
                 f"{table.origin} has the columns {', '.join(table.names[:20])}, but {first.origin} has "
                 f"{', '.join(first.names[:20])}. Every recording needs the same."
@@ -98,7 +103,9 @@ def join(origin: str, tables: Sequence[Table], labels: Table) -> Joined:
         header.append(name)
     own = {name: getattr(whole, name) for name in Table.__dataclass_fields__}
     own |= {"origin": origin, "header": header, "columns": [*whole.columns, *(c.take(spread) for c in labels.columns)]}
-    own |= {name: getattr(labels, name) for name in ("notices", "num_targets", "has_weights")}
+    own |= {"num_targets": labels.num_targets, "has_weights": labels.has_weights}
+    rare = sorted(frozenset().union(*map(_headings, tables)) - usual)
+    own["notices"] = (*labels.notices, *(f"Left out {name!r}: only some recordings have it." for name in rare))
     return Joined(**own, sources=[table.origin for table in tables], ends=lengths.cumsum(), key=header[len(present)])
 
 
@@ -128,6 +135,19 @@ def _read_files(folder: Path, paths: list[Path], request: Request) -> tuple[dict
 
 def _headings(table: Table) -> frozenset[str]:
     return frozenset(fold(name) for at, name in enumerate(table.names) if not table.is_padding(at))
+
+
+def _usual_headings(tables: Iterable[Table]) -> frozenset[str]:
+    return Counter(map(_headings, tables)).most_common(1)[0][0]
+
+
+def _with_numbers(table: Table, reader: CellReader) -> Table:
+    """Read by the table's own decimal mark."""
+    columns = [
+        pa.array(reader.numbers(table, at)) if is_text(cells) and infer_kind(reader, table, at) == "number" else cells
+        for at, cells in enumerate(table.columns)
+    ]
+    return replace(table, columns=columns, decimal=".")
 
 
 def _listing(table: Table, folder: Path, paths: list[Path]) -> tuple[int, dict[Path, int]] | None:

@@ -64,7 +64,7 @@ def read_signals(
         yield from (time_first(table, reader, channels, schema.any_length if schema else strict) for table in tables)
         return
 
-    spared = [*spared, *targets, *(first.names if bare else schema.channels if schema else ())]
+    spared = [*spared, *targets, *habits.dropped, *(first.names if bare else schema.channels if schema else ())]
     if not (targets or first.num_targets):
         spared += [name for name in first.names if name not in keys][-1:]
     window = options.window or habits.window
