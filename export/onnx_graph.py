@@ -37,7 +37,8 @@ class Tensor:
     __add__, __radd__ = _operator("add"), _operator("add", True)
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
     __mul__, __rmul__ = _operator("multiply"), _operator("multiply", True)
-    __truediv__, __floordiv__, __neg__ = _operator("divide"), _operator("floor_divide"), _operator("negative")
+    __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", True)
+    __floordiv__, __neg__ = _operator("floor_divide"), _operator("negative")
 
     def __getitem__(self, key: Any) -> "Tensor":
         """Slices with positive steps, whole numbers and an ellipsis."""
@@ -54,25 +55,27 @@ class Tensor:
                 result = self.graph.node("Slice", [result, *map(_integers, limits)], sample)
         return result
 
-    def value_info(self, name: str | None = None, rows: str | None = "N") -> Any:
+    def value_info(self, name: str | None = None, rows: str | None = "N", open_length: bool = False) -> Any:
         element = helper.np_dtype_to_tensor_dtype(self.dtype)
-        return helper.make_tensor_value_info(name or self.name, element, [rows, *self.shape[1:]])
+        axes = [rows and "length", *self.shape[2:]] if open_length else self.shape[1:]
+        return helper.make_tensor_value_info(name or self.name, element, [rows, *axes])
 
 
 class Graph:
-    """`prefix` starts every inner name, so that none can be a column's."""
+    """`prefix` starts every inner name, so that none can be a column's. With `any_length`, an `extent` is not fixed."""
 
     serving = True
 
-    def __init__(self, prefix: str = "\N{SECTION SIGN}zoo/") -> None:
-        self._prefix = prefix
+    def __init__(self, prefix: str = "\N{SECTION SIGN}zoo/", any_length: bool = False) -> None:
+        self._prefix, self.any_length = prefix, any_length
         self._inputs: list[Any] = []
         self._nodes: list[NodeProto] = []
         self._constants: dict[Any, TensorProto] = {}
         self._done: dict[Any, Tensor] = {}
+        self._transposed: set[int] = set()
 
-    def input(self, name: str, sample: np.ndarray, rows: str | None = "N") -> Tensor:
-        self._inputs.append((tensor := Tensor(self, name, sample)).value_info(rows=rows))
+    def input(self, name: str, sample: np.ndarray, rows: str | None = "N", open_length: bool = False) -> Tensor:
+        self._inputs.append((tensor := Tensor(self, name, sample)).value_info(None, rows, open_length))
         return tensor
 
     def node(self, operation: str, inputs: Sequence[Array], sample: Any, **attributes: Any) -> Any:
@@ -92,16 +95,16 @@ class Graph:
         return helper.make_graph([*self._nodes, *named], "descent-zoo", self._inputs, results, constants)
 
     def in_chunks(self, function: Callable[[Tensor, "Graph"], dict[str, Tensor]], x: Tensor, most: int) -> Any:
-        """`function(x, graph)` as a loop inside the graph, over equal chunks of at most `most` rows."""
-        rows = self.node("Shape", [x], _integers([1]), end=1)
-        some = self.maximum(rows, 1)
-        chunks = (some + (most - 1)) // most
+        """`function(x, graph)` as a loop inside the graph, over equal chunks of rows with at most `most` numbers."""
+        rows, width = self.node("Shape", [x], _integers([1]), end=1), self.reshape(self.extent(x, 1), (1,))
+        some, fitting = self.maximum(rows, 1), self.maximum(self.floor_divide(_integers([most]), width), 1)
+        chunks = (some + fitting - 1) // fitting
         size = (some + chunks - 1) // chunks
         pads = self.concatenate([_integers([0, 0]), chunks * size - rows, _integers([0])], 0)
-        shape = self.concatenate([chunks, size, _integers(x.shape[1:])], 0)
+        shape = self.concatenate([chunks, size, width], 0)
         stacked = self.node("Reshape", [self.node("Pad", [x, pads], x.sample), shape], x.sample[None])
-        body = Graph(f"{self._prefix}chunk/")
-        inner = function(body.input(f"{body._prefix}x", x.sample, None), body)
+        body = Graph(f"{self._prefix}chunk/", self.any_length)
+        inner = function(body.input(f"{body._prefix}x", x.sample, None, self.any_length), body)
         results = {name: Tensor(self, f"{self._prefix}{name}", each.sample[None]) for name, each in inner.items()}
         loop = body.finish({f"{body._prefix}{name}": each for name, each in inner.items()}, None)
         names = [each.name for each in results.values()]
@@ -126,14 +129,26 @@ class Graph:
     def relu6(self, x: Array) -> Array:
         return self.node("Clip", [x, self.constant(0, x), self.constant(6, x)], x.sample)
 
+    def matmul(self, a: Array, b: Array) -> Array:
+        # Old runtimes fuse a Transpose into the product, and then find that they have no such kernel for float64.
+        a, b = (self.negative(-x) if id(x) in self._transposed and x.dtype == np.float64 else x for x in (a, b))
+        return self._elementwise("matmul", a, b)
+
     def where(self, condition: Array, a: Array, b: Array) -> Array:
         return self.node("Where", [condition, a, b], np.where(*map(_sample, (condition, a, b))))
 
-    def reshape(self, x: Array, shape: Sequence[int]) -> Array:
-        return self.node("Reshape", [x, _integers(shape)], _sample(x).reshape(shape))
+    def extent(self, x: Tensor, axis: int) -> Array:
+        known = np.int64(x.shape[axis])
+        return self.node("Shape", [x], _integers([known]), start=axis, end=axis + 1) if self.any_length else known
+
+    def reshape(self, x: Array, shape: Sequence[Array]) -> Array:
+        sizes = self.concatenate([size if isinstance(size, Tensor) else _integers([size]) for size in shape], 0)
+        return self.node("Reshape", [x, sizes], _sample(x).reshape(_sample(sizes)))
 
     def transpose(self, x: Array, axes: Sequence[int]) -> Array:
-        return self.node("Transpose", [x], _sample(x).transpose(axes), perm=list(axes))
+        result = self.node("Transpose", [x], _sample(x).transpose(axes), perm=list(axes))
+        self._transposed |= {id(result)} if isinstance(result, Tensor) else set()
+        return result
 
     def expand_dims(self, x: Array, axis: int) -> Array:
         return self.node("Unsqueeze", [x, _integers([axis])], np.expand_dims(_sample(x), axis))
@@ -146,6 +161,13 @@ class Graph:
 
     def take(self, x: Array, indices: Array, axis: int) -> Array:
         return self.node("Gather", [x, indices], np.take(_sample(x), _sample(indices), axis), axis=axis)
+
+    def sums_at(self, values: Tensor, indices: Tensor, like: Tensor) -> Array:
+        inputs = [like * 0, self.expand_dims(self.cast(indices, np.int64), 1), values]
+        return self.node("ScatterND", inputs, like.sample, reduction="add")
+
+    def cumsum(self, x: Tensor, axis: int) -> Array:
+        return self.node("CumSum", [x, _integers(axis)], x.sample.cumsum(axis, x.dtype))
 
     def pad(self, x: Array, ends: Sequence[tuple[int, int]]) -> Array:
         return self.node("Pad", [x, _integers(np.transpose(ends).ravel())], np.pad(x.sample, ends))

@@ -13,6 +13,7 @@ from zoo.layers.fitted import (
 )
 from zoo.layers.initializers import InputUniform, NearIdentity, SymmetricUniform
 from zoo.layers.parallel import InputSubsets, ParallelDense, ParallelLogistic
+from zoo.layers.profile import SignalProfile
 from zoo.layers.raw_model import RawColumnsModel
 from zoo.layers.toeplitz import Downsampling, ToeplitzConv
 from zoo.layers.truncation import Truncation
@@ -33,6 +34,7 @@ __all__ = [
     "RangeExcess",
     "RawColumnsModel",
     "RowShift",
+    "SignalProfile",
     "SymmetricUniform",
     "TargetUnits",
     "ToeplitzConv",

@@ -50,7 +50,14 @@ def hold_out(dataset: Dataset, fraction: float, seed: int) -> tuple[np.ndarray, 
     least = 1 if dataset.units is None else fraction * len(group) / 2  # one stray label is no test of anything
     if size[held].sum() < least and len(rest := largest[~held[largest]]) > 1:
         held[rest[size[rest].argmin()]] = True
-    return np.flatnonzero(~held[group]), np.flatnonzero(held[group])
+    return apart_from(dataset, np.flatnonzero(~held[group]), rows := np.flatnonzero(held[group])), rows
+
+
+def apart_from(dataset: Dataset, rows: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """The rows less any window that shares samples with one of the `held` rows."""
+    if not (dataset.timeline and dataset.timeline.has_windows and len(held)):
+        return rows
+    return rows[~np.isin(rows, dataset.timeline.overlapping(held))]
 
 
 def _deal(count: int, rows: int, own_load: np.ndarray, load: np.ndarray) -> np.ndarray:

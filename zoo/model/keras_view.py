@@ -15,6 +15,7 @@ from zoo.networks.base import Network
 from zoo.networks.blocks import Block, BlockSum
 from zoo.networks.filter_bank import BankNetwork
 from zoo.networks.parallel import ParallelNetwork
+from zoo.networks.profile import ProfileNetwork
 from zoo.networks.toeplitz import ToeplitzNetwork
 
 _ZEROS = {"kernel_initializer": "zeros"}  # every weight is about to be assigned, and zeros are the cheapest start
@@ -45,7 +46,8 @@ def as_layer(name: str, part: Any) -> keras.layers.Layer:
         _block_layers(block, None if i else part.offset, f"_{i + 1}" * (i > 0)) for i, block in enumerate(part.blocks)
     ]
     clip = [] if part.bound is None else [layers.Truncation(part.bound, dtype=dtype, name="truncation")]
-    features = keras.Input((part.blocks[0].inputs,), dtype=dtype)
+    any_length = any(isinstance(block.network, ProfileNetwork) for block in part.blocks)
+    features = keras.Input((None if any_length else part.blocks[0].inputs,), dtype=dtype)
     if len(chains) == 1:
         model = keras.Sequential([features, *chains[0][0], *clip], name=name)
     else:
@@ -89,7 +91,10 @@ def _block_layers(block: Block, offset: np.ndarray | None, suffix: str) -> tuple
 def _filter_layers(network: Network, dtype: str, suffix: str) -> list[Any]:
     if isinstance(network, BankNetwork):
         shape = (network.scales, network.filters, network.channels, network.mixtures, network.keep_samples)
-        return [layers.FilterBank(*shape, "zeros", dtype=dtype, name=f"bank{suffix}")]
+        stretch = network.length if network.stretch else None
+        return [layers.FilterBank(*shape, "zeros", network.normalize, stretch, dtype=dtype, name=f"bank{suffix}")]
+    if isinstance(network, ProfileNetwork):
+        return [layers.SignalProfile(network.length, network.channels, network.points, dtype=dtype, name="profile")]
     assert isinstance(network, ToeplitzNetwork)
     return [
         layers.ToeplitzConv(size, dtype=dtype, **_ZEROS) if kind == "conv" else layers.Downsampling(size, dtype=dtype)
@@ -104,4 +109,6 @@ def _through(chain: list[Any], values: Any) -> Any:
 
 
 def _columns(model: FittedModel) -> Any:
-    return keras.Input((len(model.schema.columns),), dtype="float64", name="columns")
+    return keras.Input(
+        (None if model.schema.any_length else len(model.schema.columns),), dtype="float64", name="columns"
+    )
