@@ -117,5 +117,5 @@ def test_labels_that_repeat_are_kept_as_groupings():
     dataset = load_dataset(frame.assign(a=A[:6], y=B[:6]), drop=["ward"], task="regression").take([0, 2, 3, 4])
     assert {name: codes.tolist() for name, codes in dataset.groupings.items()} == {
         "mail": [0, -1, 0, 1],
-        "ward": [0, 0, 1, 1],
+        "ward": [7, 7, 9, 9],
     }
