@@ -14,6 +14,8 @@ from zoo.data.schema import BLANK_TEXTS, Column, Schema
 from zoo.data.table import Table, fold
 from zoo.errors import ZooError
 
+_MOST_DISTINCT = 0.95
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -48,7 +50,8 @@ def read_roles(
         found |= {"group_name": table.names[at], "groups": label_codes(_labels(reader, table.columns[at]))}
     elif roles.group is None:
         for at, name in enumerate(table.names):
-            if schema.left_out.get(name) in ("dropped", IDENTIFIER):
+            spare = schema.left_out.get(name) in ("dropped", IDENTIFIER)
+            if spare and len(reader.distinct(table.columns[at], BLANK_TEXTS)[0]) < _MOST_DISTINCT * len(table):
                 found["groupings"][name] = _labels(reader, table.columns[at])
     elif roles.group is not False:
         if np.shape(roles.group) != row_numbers.shape:
