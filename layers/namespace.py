@@ -29,7 +29,10 @@ class KerasOps:
         if keras.ops.dtype(signals) == "float64":  # so that a user's model converts to ONNX
             return shifted_sum(signals, taps)
         kernel = keras.ops.reshape(taps, (-1, 1, 1))
-        return keras.ops.conv(keras.ops.expand_dims(signals, -1), kernel, data_format="channels_last")[:, :, 0]
+        if self.serving:  # given no rows, oneDNN's convolution has the wrong length; so it always gets one more
+            signals = keras.ops.pad(signals, ((0, 1), (0, 0)))
+        sums = keras.ops.conv(keras.ops.expand_dims(signals, -1), kernel, data_format="channels_last")[:, :, 0]
+        return sums[:-1] if self.serving else sums
 
 
 KERAS = KerasOps()

@@ -2,6 +2,9 @@
 
 import functools
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import keras
@@ -231,3 +234,11 @@ def test_an_infinite_value_is_flagged_and_gets_a_finite_prediction_in_every_view
     for outputs in (model.run(x), exported, model.keras(x)):
         assert np.isfinite(outputs["prediction"]).all()
         assert np.array(outputs["out_of_range"]).tolist() == [False, True, False]
+
+
+def test_a_saved_convolution_takes_no_rows_under_onednn(tmp_path):
+    """It is on by default outside the command and these tests. The export's own check runs 0 rows."""
+    script = "import sys, zoo; zoo.load('sonar-echoes').export(sys.argv[1])"
+    environment = os.environ | {"TF_ENABLE_ONEDNN_OPTS": "1"}
+    subprocess.run([sys.executable, "-c", script, tmp_path / "saved"], env=environment, check=True, timeout=300)
+    assert (tmp_path / "saved" / "model.json").exists()
