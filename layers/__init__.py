@@ -1,5 +1,6 @@
 """Keras layers, on `keras.ops` alone. Importing this package registers them for `keras.saving.load_model`."""
 
+from zoo.layers.embedded import ParallelEmbedded
 from zoo.layers.filter_bank import FilterBank
 from zoo.layers.fitted import (
     ClassLabel,
@@ -8,6 +9,7 @@ from zoo.layers.fitted import (
     CombinationExcess,
     Interval,
     RangeExcess,
+    RankScaling,
     RowShift,
     TargetUnits,
 )
@@ -30,8 +32,10 @@ __all__ = [
     "Interval",
     "NearIdentity",
     "ParallelDense",
+    "ParallelEmbedded",
     "ParallelLogistic",
     "RangeExcess",
+    "RankScaling",
     "RawColumnsModel",
     "RowShift",
     "SignalProfile",

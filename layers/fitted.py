@@ -7,6 +7,7 @@ import keras
 import numpy as np
 
 from zoo.layers.namespace import KERAS
+from zoo.networks.ranks import Ranks
 from zoo.transforms.features import FeatureMap
 from zoo.transforms.heads import DecisionRule, IntervalRule, ProbabilityLink, TargetScale
 from zoo.transforms.novelty import InputRange, Neighbourhoods, Shifts
@@ -52,6 +53,16 @@ class ColumnScaling(FittedLayer):
     def compute_output_spec(self, inputs: Any) -> Any:
         width = inputs.shape[1] if self.part.any_length else self.part.num_features
         return keras.KerasTensor((inputs.shape[0], width), self.part.feature_dtype)
+
+
+@keras.saving.register_keras_serializable("zoo")
+class RankScaling(FittedLayer):
+    """`zoo.networks.ranks.Ranks` as a layer: features with each number replaced by its smoothed rank."""
+
+    part_type = Ranks
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (input_shape[0], self.part.outputs)
 
 
 @keras.saving.register_keras_serializable("zoo")

@@ -20,6 +20,7 @@ from zoo.settings import setting
 from zoo.system.threads import single_threaded_blas
 from zoo.training.bagging.members import by_block, combine, out_of_bag
 from zoo.training.calibration.means import calibrated_line
+from zoo.training.ensemble import portfolio
 from zoo.training.ensemble.context import Context, EnsemblePlan
 from zoo.training.ensemble.continuation import continue_members, refit_continued
 from zoo.training.ensemble.distillation import distil
@@ -28,8 +29,6 @@ from zoo.training.ensemble.selection import is_no_better_than_the_mean
 from zoo.training.problem import Fit, Link, Problem, Trial
 from zoo.training.recipe import Recipe, RunSettings
 from zoo.training.trainer import Trainer
-
-_USUAL_WORK = 12_000
 
 
 @dataclass(frozen=True)
@@ -52,22 +51,13 @@ class TableSettings(RunSettings):
 
 
 def plan(problem: Problem, settings: TableSettings) -> EnsemblePlan:
-    """The work grows about as the square root of the rows, and of the inputs once they are many."""
-    rows, effort = len(problem.rows), settings.effort
-    large = rows > 3000
-    first, later = 128 if large else 64, 64 if problem.outputs > 8 or rows > 200_000 else 48 if rows > 25_000 else 32
-    if problem.outputs > 1 and not problem.regression:  # many boundaries need several thresholds on each number
-        first = max(first, min(32 * math.ceil(problem.numeric / 3), 192))
-    widths = settings.width or (first, *[later] * (settings.depth - 2))
+    size = portfolio.size(problem, settings.effort, settings.num_subnetworks)
+    widths = settings.width or (size.first_width, *[size.later_width] * (settings.depth - 2))
     widths = (widths,) * (settings.depth - 1) if isinstance(widths, int) else widths
-    usual = 16 if large else 24
-    members = settings.num_subnetworks or max(8, 8 * round(usual * min(effort**0.4, 4) / 8))
-    steps = 1600 * max(rows / 1000, min(rows / 300, 1)) ** 0.4 * effort * usual / max(members, usual)
-    steps *= min(1, math.sqrt(_USUAL_WORK / (problem.inputs * min(first, 128))))
-    batch = 512 if rows > 200_000 else 256 if large else 128
+    steps, lengthening = (settings.steps, 1.0) if settings.steps else (math.ceil(size.steps), size.lengthening)
     folds = min(round(1 / settings.validation_fraction), problem.most_folds) if settings.validation_fraction else 0
     any_shape = settings.width is None and settings.depth == TableSettings.depth
-    return EnsemblePlan(members, widths, settings.steps or math.ceil(steps), batch, folds, effort, any_shape)
+    return EnsemblePlan(size.members, widths, steps, size.batch, folds, settings.effort, any_shape, lengthening)
 
 
 def fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
@@ -80,6 +70,7 @@ def _fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
     tuned, details = settings.tune and context.plan.num_folds > 0, dict[str, Any]()
     if problem.start:
         members, history = continue_members(context, early_stop=tuned and not problem.start_saw_rows)
+        by_kind = {}
         refit = partial(refit_continued, context, history)
     else:
         race = Race(context)
@@ -102,9 +93,8 @@ def _fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
         "The architecture is Kohler's, with a wider first layer and a bias. The training is not: no theorem applies.",
         "Each subnetwork trains on its own loss and rows, by Adam with weight decay; the outer layer averages them.",
         "First-layer neurons may start as thresholds at data values. Nothing is truncated: the output is bounded.",
+        *dict.fromkeys(kind.departure for kind in by_kind if kind.departure),
     ]
-    if "random-feature" in details.get("subnetworks", ()):
-        departures.append("Some have one wide random layer instead, and weights in closed form: a Gaussian process.")
     if problem.outputs > 1:
         departures.append("A subnetwork is read at one neuron for each output, not at its first alone.")
     if problem.power:
@@ -139,5 +129,6 @@ RECIPE = Recipe(
     fixed_task=True,
     split="cross-validation",
     log_link=True,
+    statistics=True,
     inherited=("num_subnetworks", "depth", "width"),
 )

@@ -8,6 +8,7 @@ from zoo.errors import ZooError
 
 # With fewer distinct inputs than this, the rows are replicates of a small design, and new rows will be too.
 _FEWEST_GROUPS = 20
+_SINGLE_SHARE, _DISAGREEING_SHARE = 0.25, 0.1
 
 
 def assign_folds(dataset: Dataset, num_folds: int, seed: int) -> np.ndarray:
@@ -79,7 +80,7 @@ def _groups(dataset: Dataset, num_parts: int, seed: int) -> tuple[np.ndarray, np
     """
     group = pd.factorize(row_hashes(dataset.x) if dataset.units is None else dataset.units)[0]
     count = group.max() + 1
-    if dataset.units is None and (count < num_parts or (count < _FEWEST_GROUPS and 2 * count <= len(group))):
+    if (dataset.units is None and (count < num_parts or (count < _FEWEST_GROUPS and 2 * count <= len(group)))) or (dataset.units is None and _repeat_by_chance(group, dataset.y)):
         group = np.arange(len(group))
     size = np.bincount(group)
     order = np.random.default_rng(seed).permutation(len(size))
@@ -90,6 +91,20 @@ def _groups(dataset: Dataset, num_parts: int, seed: int) -> tuple[np.ndarray, np
     np.minimum.at(stratum, group, rarity[dataset.y])
     order = order[np.argsort(stratum[order], kind="stable")]
     return group, size, np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1)
+
+
+def _repeat_by_chance(group: np.ndarray, y: np.ndarray) -> bool:
+    """Whether rows with the same inputs are separate observations, so that new rows will repeat old ones as often.
+
+    Copies of a row would agree on the target, and the replicates of a design would leave few rows single.
+    """
+    sizes = np.bincount(group)
+    if not (repeated := np.count_nonzero(sizes > 1)) or np.count_nonzero(sizes == 1) < _SINGLE_SHARE * len(sizes):
+        return False
+    targets = row_hashes(y.reshape(len(y), -1).astype(np.float64))
+    one = np.empty(len(sizes), targets.dtype)
+    one[group] = targets
+    return len(np.unique(group[targets != one[group]])) >= max(_DISAGREEING_SHARE * repeated, 3)
 
 
 def row_hashes(x: np.ndarray) -> np.ndarray:

@@ -68,6 +68,7 @@ class Members:
     offset: np.ndarray  # (M, outputs)
     jitter: np.ndarray  # (M, inputs): the deviation of the noise added to each input
     bases: Mapping[int, np.ndarray] = field(default_factory=dict)  # each (M, fan_in + 1, fan_in + 1)
+    dropout: float = 0.0  # the deviation of the factor on each SiLU neuron
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,8 @@ class Batches:
     """A chunk of steps. At step s member m trains on the rows `rows[m, positions[s]]`.
 
     Its loss is the mean over that batch of row weight times row loss. To input i of the batch's row t it adds
-    `jitter[m, i] * noise[noise_starts[s] + i * batch + t]`.
+    `jitter[m, i] * noise[noise_starts[s] + i * batch + t]`. SiLU neuron j, counted through all the layers, is
+    multiplied by 1 + `dropout` times the noise that input `inputs + j` would have.
     """
 
     rows: np.ndarray  # (M, rows each), int32

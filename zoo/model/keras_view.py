@@ -13,6 +13,7 @@ from zoo.layers.namespace import KERAS
 from zoo.model.fitted import FittedModel
 from zoo.networks.base import Network
 from zoo.networks.blocks import Block, BlockSum
+from zoo.networks.embedded import EmbeddedNetwork
 from zoo.networks.filter_bank import BankNetwork
 from zoo.networks.parallel import ParallelNetwork
 from zoo.networks.profile import ProfileNetwork
@@ -64,6 +65,8 @@ def keras_weights(network: Network, weights: np.ndarray) -> list[np.ndarray]:
     """A flat vector as the weights of the network's layers, in the order that Keras keeps."""
     if not isinstance(network, ParallelNetwork):
         return network.split(weights)
+    if isinstance(network, EmbeddedNetwork):
+        return network.split(weights)
     hidden, outer = network.layers(weights)
     return [outer.reshape(-1, network.outputs), *(each for layer in hidden for each in layer)]
 
@@ -72,7 +75,11 @@ def _block_layers(block: Block, offset: np.ndarray | None, suffix: str) -> tuple
     """A block's layers and their weights. The `offset` goes into its last bias."""
     network, dtype, weights = block.network, block.weights.dtype.name, keras_weights(block.network, block.weights)
     read_out = keras.layers.Dense(network.outputs, dtype=dtype, name=f"read_out{suffix}", **_ZEROS)
-    if isinstance(network, ParallelNetwork):
+    if isinstance(network, EmbeddedNetwork):
+        shape = network.num_subnetworks, network.widths[:-1], network.outputs, *network.embedding[1:]
+        own = [layers.ParallelEmbedded(*shape, use_bias=offset is not None, dtype=dtype, name=f"parallel{suffix}")]
+        weights += [] if offset is None else [offset]
+    elif isinstance(network, ParallelNetwork):
         sizes = {**network.sizes_as_settings(), "units": network.outputs, "heads": network.widths[-1]}
         sizes |= {"use_bias": offset is not None, "input_initializer": "zeros", "hidden_initializer": "zeros"}
         own = [layers.InputSubsets(network.subsets, dtype=dtype)] if network.subsets else []
@@ -81,11 +88,13 @@ def _block_layers(block: Block, offset: np.ndarray | None, suffix: str) -> tuple
     else:
         own = _filter_layers(network, dtype, suffix) + [read_out] * bool(getattr(network, "read_outs", 1))
         weights[-1] = weights[-1] if offset is None else weights[-1] + offset
-    if block.projection is None:
-        return own, weights
-    fixed = {"use_bias": False, "trainable": False, **_ZEROS}
-    projection = keras.layers.Dense(network.inputs, dtype=dtype, name=f"projection{suffix}", **fixed)
-    return [projection, *own], [block.projection, *weights]
+    if block.projection is not None:
+        fixed = {"use_bias": False, "trainable": False, **_ZEROS}
+        own.insert(0, keras.layers.Dense(network.inputs, dtype=dtype, name=f"projection{suffix}", **fixed))
+        weights.insert(0, block.projection)
+    if block.ranks:
+        own.insert(0, layers.RankScaling(**vars(block.ranks), dtype=dtype, name=f"ranks{suffix}"))
+    return own, weights
 
 
 def _filter_layers(network: Network, dtype: str, suffix: str) -> list[Any]:

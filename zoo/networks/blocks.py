@@ -8,12 +8,16 @@ import numpy as np
 
 from zoo.networks.arrays import NUMPY, Array, Ops, clip, indicator
 from zoo.networks.base import Network
+from zoo.networks.embedded import EmbeddedNetwork
 from zoo.networks.filter_bank import BankNetwork
 from zoo.networks.parallel import ParallelNetwork
 from zoo.networks.profile import ProfileNetwork
+from zoo.networks.ranks import Ranks
 from zoo.networks.toeplitz import ToeplitzNetwork
 
-FAMILIES = {each.family: each for each in (ParallelNetwork, ToeplitzNetwork, BankNetwork, ProfileNetwork)}
+FAMILIES = {
+    each.family: each for each in (ParallelNetwork, EmbeddedNetwork, ToeplitzNetwork, BankNetwork, ProfileNetwork)
+}
 
 Forward = Callable[[Network, np.ndarray, Array], Array]
 """`Network.forward` as an engine computes it."""
@@ -21,11 +25,12 @@ Forward = Callable[[Network, np.ndarray, Array], Array]
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """x ↦ network(x @ projection), or network(x) where there is no projection."""
+    """x ↦ network(ranks(x) @ projection), less whatever is None."""
 
     network: Network
     weights: np.ndarray
     projection: np.ndarray | None = None
+    ranks: Ranks | None = None
 
     def __post_init__(self) -> None:
         if self.weights.shape != (self.network.size,):
@@ -33,14 +38,19 @@ class Block:
 
     @property
     def inputs(self) -> int:
+        if self.ranks:
+            return self.ranks.inputs
         return self.network.inputs if self.projection is None else len(self.projection)
 
     def project(self, x: Array, ops: Ops = NUMPY) -> Array:
+        """What the network reads."""
+        x = self.ranks(x, ops) if self.ranks else x
         return x if self.projection is None else ops.matmul(x, self.projection)
 
     def pull_back(self, x: Array, slopes: Array, ops: Ops) -> Array:
         slopes = self.network.pull_back(self.weights, self.project(x, ops), slopes, ops)
-        return slopes if self.projection is None else ops.matmul(slopes, self.projection.T)
+        slopes = slopes if self.projection is None else ops.matmul(slopes, self.projection.T)
+        return self.ranks.pull_back(x, slopes, ops) if self.ranks else slopes
 
 
 @dataclass(frozen=True, eq=False)

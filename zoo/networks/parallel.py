@@ -4,8 +4,9 @@ One subnetwork has kernels `(fan_in, fan_out)` and values `(rows, neurons)`. K o
 `(K, fan_in, fan_out)` and values `(K, neurons, rows)`, so that products vectorise over the long axis.
 """
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -32,12 +33,15 @@ def product(values: Array, kernel: Array, ops: Ops) -> Array:
     return ops.reshape(ops.matmul(ops.reshape(kernel, (-1, fan_in)), values), (count, fan_out, -1))
 
 
+def layer_sums(values: Array, kernel: Array, bias: Array, ops: Ops) -> Array:
+    return product(values, kernel, ops) + (bias if len(kernel.shape) == 2 else ops.expand_dims(bias, 2))
+
+
 def layer_values(layers: Layers, x: Array, activation: Callable[[Array], Array], ops: Ops) -> list[Array]:
     """The forward pass: the inputs, then the values of each layer."""
     values = [x]
     for kernel, bias in layers:
-        sums = product(values[-1], kernel, ops)
-        values.append(activation(sums + (bias if len(kernel.shape) == 2 else ops.expand_dims(bias, 2))))
+        values.append(activation(layer_sums(values[-1], kernel, bias, ops)))
     return values
 
 
@@ -79,13 +83,23 @@ class ParallelNetwork(Network):
     def __post_init__(self) -> None:
         self._require_size("Lower num_subnetworks, depth or width.")
 
+    @property
+    def embedding(self) -> tuple[int, int, int, int]:
+        """The sizes of the stage that comes before the layers of an `EmbeddedNetwork`."""
+        return 0, 0, 0, 0
+
     @cached_property
     def sizes(self) -> tuple[int, ...]:
         return (len(self.subsets[0]) if self.subsets else self.inputs, *self.widths)
 
+    @property
+    def shapes(self) -> list[tuple[int, ...]]:
+        """Those of one subnetwork's weights."""
+        return [*((a + 1, b) for a, b in pairwise(self.sizes)), (self.widths[-1], self.outputs)]
+
     @cached_property
     def subnetwork_size(self) -> int:
-        return sum((a + 1) * b for a, b in pairwise(self.sizes)) + self.widths[-1] * self.outputs
+        return sum(map(math.prod, self.shapes))
 
     @property
     def size(self) -> int:
@@ -109,9 +123,25 @@ class ParallelNetwork(Network):
         """Each layer as `(K, fan_in + 1, fan_out)` with the bias last, then the outer `(K, heads, outputs)`."""
         reshape = np.reshape if isinstance(weights, np.ndarray) else ops.reshape
         lines, parts, start = reshape(weights, (-1, self.subnetwork_size)), [], 0
-        for a, b in [*((a + 1, b) for a, b in pairwise(self.sizes)), (self.widths[-1], self.outputs)]:
-            parts.append(reshape(lines[:, start : (start := start + a * b)], (-1, a, b)))
+        for shape in self.shapes:
+            parts.append(reshape(lines[:, start : (start := start + math.prod(shape))], (lines.shape[0], *shape)))
         return parts
+
+    def join(self, parts: Sequence[Array], ops: Ops = np) -> Array:
+        """The inverse of `split`, as `(K, subnetwork_size)`."""
+        return ops.concatenate(
+            [ops.reshape(part, (part.shape[0], math.prod(part.shape[1:]))) for part in parts], axis=1
+        )
+
+    def dense(self, weights: np.ndarray) -> list[np.ndarray]:
+        """The last parts of `split`: the layers and the outer weights."""
+        return self.split(weights)[-len(self.widths) - 1 :]
+
+    def with_inputs(self, weights: np.ndarray, at: int, count: int) -> tuple["ParallelNetwork", np.ndarray]:
+        """The same function with `count` more inputs before input `at`, which it ignores."""
+        first, *rest = self.split(weights)
+        wider = self.join([np.insert(first, [at] * count, 0, axis=1), *rest])
+        return replace(self, inputs=self.inputs + count), wider.ravel()
 
     def layers(self, weights: Array, ops: Ops = np) -> tuple[Layers, Array]:
         """The kernels and biases, and the outer weights."""
@@ -130,6 +160,15 @@ class ParallelNetwork(Network):
         """What each subnetwork adds to the outputs, `(rows, K, outputs)`. x may be `(rows, K, d)`."""
         layers, outer = self.layers(weights, ops)
         return ops.transpose(product(self._values(layers, x, ops)[-1], outer, ops), (2, 0, 1))
+
+    def member_outputs(self, weights: Array, x: Array, ops: Ops, dropout: Sequence[Array] = ()) -> Array:
+        """`contributions` of subnetworks in their tanh form. Only SiLU layers take `dropout`."""
+        logistic, offsets = self.from_tanh(weights, ops)
+        return self.contributions(logistic, x, ops) + offsets
+
+    def layer_inputs(self, weights: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
+        """What each layer of one tanh-form subnetwork reads."""
+        return layer_values(subnetworks(self.layers(weights)[0])[0][:-1], x, np.tanh, np)
 
     def pull_back(self, weights: np.ndarray, x: Array, slopes: Array, ops: Ops) -> Array:
         layers, outer = self.layers(weights)
@@ -164,8 +203,7 @@ class ParallelNetwork(Network):
         for layer in hidden:
             kernel, bias = layer[:, :-1], layer[:, -1:]
             parts.append(ops.concatenate([4 * kernel, 2 * (bias - ops.sum(kernel, axis=1, keepdims=True))], axis=1))
-        flat = [ops.reshape(part, (-1, part.shape[1] * part.shape[2])) for part in [*parts, 2 * outer]]
-        return ops.concatenate(flat, axis=1), -ops.sum(outer, axis=1)
+        return self.join([*parts, 2 * outer], ops), -ops.sum(outer, axis=1)
 
     def to_tanh(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The inverse of `from_tanh`."""

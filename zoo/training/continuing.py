@@ -88,11 +88,15 @@ def _with_new_categories(parent: TrainingRun, dataset: Dataset) -> tuple[Feature
 
 
 def _with_inputs(block: Block, at: int, count: int) -> Block:
-    network = block.network
+    network, ranks = block.network, block.ranks
     assert isinstance(network, ParallelNetwork)
-    lines = block.weights.reshape(network.num_subnetworks, -1)
-    lines = np.insert(lines, np.full(count * network.widths[0], at * network.widths[0]), 0, axis=1)
-    return Block(replace(network, inputs=network.inputs + count), lines.ravel())
+    if ranks:
+        others = np.append(ranks.others + count * (ranks.others >= at), at + np.arange(count))
+        block, at = replace(block, ranks=replace(ranks, others=others)), ranks.outputs
+    if block.projection is not None:
+        return replace(block, projection=np.insert(block.projection, [at] * count, 0, axis=0))
+    network, weights = network.with_inputs(block.weights, at, count)
+    return replace(block, network=network, weights=weights)
 
 
 def _in_precision(network: BlockSum, dtype: str) -> BlockSum:

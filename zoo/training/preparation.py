@@ -17,6 +17,7 @@ from zoo.training.feature_fitting import fit_features, most_indicators, of_any_l
 from zoo.training.job import Job
 from zoo.training.problem import Problem
 from zoo.training.structure import Structure, find_structure, test_split
+from zoo.training.target_statistics import with_statistics
 from zoo.transforms.features import FeatureMap
 from zoo.transforms.heads import TargetScale
 
@@ -73,13 +74,18 @@ def prepare(job: Job) -> Prepared:
     if not len(fitted):
         raise ZooError("Every window shares samples with those held out. Use a longer recording or a shorter --window.")
 
+    weights = np.ones(len(rest)) if dataset.weights is None else dataset.weights / dataset.weights[fitted].mean()
+    scaled = targets.scale_targets(job, dataset, weights, fitted)
     scaling = inherited.scaling if inherited else _feature_map(job, dataset, fitted)
+    statistics = None
+    if job.recipe.statistics:
+        scaling, statistics = with_statistics(scaling, dataset, scaled.y, old_folds != NEW, parent, job.seed)
     width = dataset.x.shape[1] if scaling.any_length else scaling.num_features
     size = 2 * len(rest) * width * np.dtype(settings.precision).itemsize
     require_memory(size, f"{len(rest):,} rows of {width:,} features", "Use fewer rows, or --drop some columns.")
     features = in_batches(lambda x: {"features": scaling(x)}, dataset.x, width)["features"]
-    weights = np.ones(len(rest)) if dataset.weights is None else dataset.weights / dataset.weights[fitted].mean()
-    scaled = targets.scale_targets(job, dataset, weights, fitted)
+    if statistics is not None:
+        features[:, scaling.statistics] = statistics
     rows = Rows(features, scaled.y.astype(features.dtype), weights.astype(features.dtype))
 
     def folds(count: int) -> np.ndarray:
@@ -133,6 +139,8 @@ def _feature_map(job: Job, dataset: Dataset, fitted: np.ndarray) -> FeatureMap:
 def _notices(job: Job, dataset: Dataset) -> list[str]:
     notices = [*dataset.notices, *(job.test.notices if job.test else ())]
     most = most_indicators(dataset.schema, len(dataset.x))
+    if job.recipe.statistics:
+        return notices
     if merged := [repr(column.name) for column in dataset.schema.columns if len(column.categories) > most]:
         notices.append(f"To save memory, only the {most} commonest categories are told apart in {', '.join(merged)}.")
     return notices

@@ -49,6 +49,7 @@ class Recipe:
             row, and answers for each from a part of the model that did not fit it.
         inherited: the settings that a continued model keeps.
         log_link: whether it can fit the logarithm of a skewed target's mean; see `Problem.power`.
+        statistics: whether a column of many categories gives target statistics, and indicators for a few alone.
         float32_positions: the longest signal for which float32 is precise enough, if there is a limit.
     """
 
@@ -63,6 +64,7 @@ class Recipe:
     split: Literal["hold-out", "cross-validation"] = "hold-out"
     inherited: tuple[str, ...] = ()
     log_link: bool = False
+    statistics: bool = False
     float32_positions: int | None = None
 
     @property

@@ -124,6 +124,7 @@ def _combinations(job: Job, trainer: Trainer, data: Prepared, fit: Fit) -> Neigh
         names != dataset.group_name
     )
     usable[: len(scaling.latest)] *= scaling.latest == UNLIMITED  # a trend in time is never met again
+    usable[scaling.statistics] = 0
     groups = np.arange(len(dataset.x)) if dataset.groups is None else dataset.groups
     halves = (random.permutation(groups.max() + 1) % 2 == 0)[groups]
     return novelty.neighbourhoods(data.rows.x, usable, fit.trained, halves, random)

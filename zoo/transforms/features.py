@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from zoo.networks.arrays import NUMPY, Array, Ops, indicator
+from zoo.transforms.statistics import look_up
 
 no_numbers = partial(np.zeros, 0)
 
@@ -16,7 +17,7 @@ _LARGEST = 1e30
 
 @dataclass(frozen=True, eq=False)
 class FeatureMap:
-    """`(rows, columns)` to features: the scaled numbers, the cycles, the indicators, then the blank flags.
+    """`(rows, columns)` to features: the scaled numbers, the cycles, the statistics, the indicators, then the blank flags.
 
     A number x becomes `scale·g(x - centre) + shift`, and 0 if it is blank. g(u) is asinh(bend·u), which is straight
     near the centre and logarithmic in the tails, or u itself when no column is bent.
@@ -30,6 +31,7 @@ class FeatureMap:
         earliest, latest: for each number, the limits at which it is held, so that a trend in time stops with the data.
         cyclic, period, peak: cycle j is cos(2π(x - peak[j])/period[j]) of column `cyclic[j]`, and 0 at a blank.
         any_length: whether a row is a signal, each of whose samples has the columns described here. Blanks stay NaN.
+        tables, slots, cell_keys, cell_values: the statistics of categories; see `look_up`.
     """
 
     numeric: np.ndarray
@@ -48,15 +50,26 @@ class FeatureMap:
     period: np.ndarray = field(default_factory=no_numbers)
     peak: np.ndarray = field(default_factory=no_numbers)
     any_length: bool = False
+    tables: np.ndarray = field(default_factory=no_numbers)
+    slots: np.ndarray = field(default_factory=no_numbers)
+    cell_keys: np.ndarray = field(default_factory=no_numbers)
+    cell_values: np.ndarray = field(default_factory=no_numbers)
+
+    @property
+    def statistics(self) -> slice:
+        """Their place among the features."""
+        start = len(self.numeric) + len(self.cyclic)
+        return slice(start, start + len(self.tables) * self.cell_values.shape[-1])
 
     @property
     def num_numbers(self) -> int:
-        return len(self.numeric) + len(self.cyclic)
+        return int(self.statistics.stop)
 
     @property
     def sources(self) -> np.ndarray:
         """The column that each feature comes from."""
-        return np.concatenate([self.numeric, self.cyclic, self.coded, self.flagged]).astype(int)
+        tabled = np.repeat(self.tables.reshape(-1, 5)[:, 0], self.cell_values.shape[-1])
+        return np.concatenate([self.numeric, self.cyclic, tabled, self.coded, self.flagged]).astype(int)
 
     @property
     def num_features(self) -> int:
@@ -74,6 +87,8 @@ class FeatureMap:
             parts.append(_where_usable(values, values, ops))
         if len(self.cyclic):
             parts.append(self._waves(x, np.pi / 2, ops))
+        if len(self.tables):
+            parts.append(look_up(self.tables, self.slots, self.cell_keys, self.cell_values, x, ops))
         if len(self.coded):
             marks.append(ops.equal(pick(x, self.coded, ops), ops.constant(self.codes, x)))
         if len(self.flagged):
@@ -95,7 +110,7 @@ class FeatureMap:
             found = found * indicator(ops.equal(values, pick(x, self.numeric, ops) - self.centre), x, ops)
         if len(self.cyclic):
             turning = (self.cyclic[:, None] == self.numeric) * (2 * np.pi / self.period[:, None])
-            by_angle = slopes[:, count : self.num_numbers] * self._waves(x, np.pi, ops)
+            by_angle = slopes[:, count : self.statistics.start] * self._waves(x, np.pi, ops)
             found = found + ops.matmul(by_angle, ops.constant(turning, x))
         return _where_usable(values, found, ops)
 

@@ -41,13 +41,15 @@ class FusedEngine:
         lines = 1 + 2 * max((basis.shape[1] for basis in members.bases.values()), default=0)
         room = aligned_zeros(lines, (max(network.widths) // 32 + 1) * 32 + 16, dtype)
 
+        dropout = np.array([members.dropout] if members.dropout else [], dtype)
+
         def train(m: int, worker: int) -> None:
             bases = np.concatenate([sweeper.nothing, *(members.bases[i][m].ravel() for i in sorted(members.bases))])
             jitter = members.jitter[m] if members.jitter[m].any() else members.jitter[m, :0]
             parallel.run_member(
                 tuple(array[m : m + 1] for array in arrays), (turned, bases.astype(dtype), room()), sweeper.sizes,
-                sweeper.subsets, members.offset[m], *sweeper.data, batches.rows[m][batches.positions], sweeper.loss,
-                jitter, noise, batches.noise_starts, steps, shrinks, constants, sweeper.scratch[worker], sweeper.tile,
+                sweeper.subsets, sweeper.shape, members.offset[m], *sweeper.data, batches.rows[m][batches.positions], sweeper.loss,
+                jitter, dropout, noise, batches.noise_starts, steps, shrinks, constants, sweeper.scratch[worker], sweeper.tile,
                 sweeper.no_results, np.zeros((1, network.subnetwork_size), dtype),
             )  # fmt: skip
 

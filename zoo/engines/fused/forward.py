@@ -63,7 +63,8 @@ class Sweeper:
             self.sizes = np.array(network.sizes, np.int64)
             self.subsets = np.array(network.subsets, np.int64).ravel()
             self.offset = np.zeros(network.outputs, self.dtype)
-            lines = parallel.scratch_lines(network.inputs, network.sizes, network.outputs, kept)
+            self.shape = network.embedding
+            lines = parallel.scratch_lines(network.inputs, network.sizes, network.outputs, kept, self.shape)
             longest = _TILE_BYTES * (2 if max(network.sizes) <= 16 else 1)  # narrow layers leave room in the cache
             self.tile = pair * max(1, min(longest, _KEPT_BYTES // lines) // (2 * VECTOR_BYTES))
             self.tile = min(self.tile, -(-len(rows.x) // pair) * pair) if few_rows else self.tile
@@ -92,8 +93,8 @@ class Sweeper:
         if isinstance(self.network, ParallelNetwork):
             block = self.network.subnetwork_size
             parallel.sweep(
-                weights.reshape(-1, block), self.sizes, self.subsets, self.tanh, self.offset, *self.data, rows,
-                self.loss, self.nothing, self.nothing, scratch, self.tile, results, gradient.reshape(-1, block),
+                weights.reshape(-1, block), self.sizes, self.subsets, self.shape, self.tanh, self.offset, *self.data, rows,
+                self.loss, self.nothing, self.nothing, self.nothing, scratch, self.tile, results, gradient.reshape(-1, block),
             )  # fmt: skip
         else:
             toeplitz.sweep(

@@ -1,9 +1,10 @@
-"""The forward and backward pass of parallel logistic networks, a tile of rows at a time."""
+"""The forward and backward pass of parallel networks, a tile of rows at a time."""
 
 import math
 
 import numpy as np
 
+from zoo.engines.fused.embedding import Shape, add_embedding_gradient, embed, embedding_size
 from zoo.engines.fused.simd import address, at, kernel, lanes, load, part, power_of_two, spread, store
 from zoo.engines.fused.tiles import Pointer, add_line_sums, add_products, gather, multiply, to_slopes
 from zoo.networks import updates
@@ -13,9 +14,30 @@ _decayed_step = part(updates.decayed_step)
 _LOG2_E = math.log2(math.e)
 
 
-def scratch_lines(inputs: int, sizes: tuple[int, ...], outputs: int, kept: int) -> int:
+def scratch_lines(inputs: int, sizes: tuple[int, ...], outputs: int, kept: int, shape: Shape) -> int:
     """The lines of scratch that `sweep` needs in order to keep the activations of `kept` subnetworks."""
-    return 1 + inputs + sizes[0] + 2 * outputs + 2 * max(sizes[1:]) + kept * sum(sizes[1:])
+    lines = 1 + inputs + 2 * outputs + sizes[0] + 2 * max(sizes[1:]) + kept * sum(sizes[1:])
+    return lines + (shape[0] + 3 * shape[2] + 2 * max(sizes) + sum(sizes[1:]) if shape[0] else 0)
+
+
+@part
+def _gate(
+    tile: Pointer, slopes: Pointer, lines: int, dropout: Pointer, noise: Pointer, step: int, span: int, stride: int
+) -> None:
+    """Replace z by the SiLU z·σ(z), and write its derivative to `slopes`. Both are multiplied by 1 + dropout·noise."""
+    for line in range(lines):
+        for t in range(0, span, lanes(tile)):
+            z, factor = load(tile, line * stride + t), 1.0 + spread(dropout, 0) * load(noise, line * step + t)
+            gate = 1.0 / (power_of_two(z * -_LOG2_E) + 1.0)
+            store(tile, line * stride + t, z * gate * factor)
+            store(slopes, line * stride + t, gate * factor * (1.0 + z - z * gate))
+
+
+@part
+def _scale(tile: Pointer, factors: Pointer, lines: int, span: int, stride: int) -> None:
+    for line in range(lines):
+        for t in range(line * stride, line * stride + span, lanes(tile)):
+            store(tile, t, load(tile, t) * load(factors, t))
 
 
 @part
@@ -55,6 +77,7 @@ def sweep(
     weights: np.ndarray,
     sizes: np.ndarray,
     subsets: np.ndarray,
+    shape: Shape,
     tanh: bool,
     offset: np.ndarray,
     x: np.ndarray,
@@ -63,6 +86,7 @@ def sweep(
     rows: np.ndarray,
     loss: tuple[int, float, float, float],
     jitter: np.ndarray,
+    dropout: np.ndarray,
     noise: np.ndarray,
     scratch: np.ndarray,
     tile: int,
@@ -73,22 +97,28 @@ def sweep(
 
     An empty `gradient` asks for outputs: `results` is `(rows, 1, outputs)` for the subnetworks' sum, or
     `(rows, K, outputs)` for each alone. Otherwise the loss's gradient is added to `gradient (K, block)`.
-    `subsets` and `jitter` may be empty. The first line of `scratch` is zero, and stays so.
+    `subsets`, `jitter` and `dropout` may be empty. `shape` is that of an embedding, or zeros; a network with one
+    trains a subnetwork at a time. The first line of `scratch` is zero, and stays so.
     """
     (count, block), depth, inputs, outputs = weights.shape, len(sizes) - 1, x.shape[1], len(offset)
     stride, training, separate = scratch.shape[1], gradient.size > 0, results.shape[1] > 1
     neurons = widest = 0
     for layer in range(depth):
         neurons, widest = neurons + sizes[layer + 1], max(widest, sizes[layer + 1])
+    embedded, skipped = shape[0] > 0, embedding_size(shape)
+    chosen_inputs, widest = (shape[0], max(widest, sizes[0])) if embedded else (sizes[0], widest)
     zero = address(scratch)
     shared = at(zero, stride)
     own = at(shared, inputs * stride)
-    summed = at(own, sizes[0] * stride)
+    embedding = at(own, shape[0] * stride)
+    room = at(embedding, sizes[0] * stride)
+    summed = at(room, 3 * shape[2] * stride)
     alone = at(summed, outputs * stride)
     slopes = at(alone, outputs * stride)
     spare = at(slopes, widest * stride)
     kept = at(spare, widest * stride)
-    first = own if subsets.size else shared
+    raw, gates = own if subsets.size else shared, neurons * stride  # a SiLU's derivative lies this far after its value
+    first = embedding if embedded else raw
     width, heads = lanes(zero), sizes[depth]
     nil, one = np.intp(0), np.intp(1)  # a literal would make Numba compile another copy of the function it is passed to
 
@@ -106,13 +136,26 @@ def sweep(
 
         for k in range(count):
             if subsets.size:
-                _select(shared, at(address(subsets), k * sizes[0]), sizes[0], own, span, stride)
-            matrix, source = at(address(weights), k * block), first
+                _select(shared, at(address(subsets), k * chosen_inputs), chosen_inputs, own, span, stride)
+            if embedded:
+                embed(at(address(weights), k * block), shape, raw, embedding, zero, room, span, stride)
+            matrix, source, drawn = at(address(weights), k * block + skipped), first, inputs
             values = at(kept, k * neurons * stride if training else 0)
             for layer in range(depth):
                 ins, outs = sizes[layer], sizes[layer + 1]
                 multiply(matrix, outs, one, ins, outs, at(matrix, ins * outs), one, source, values, span, stride)
-                _activate(values, outs, tanh, span, stride)
+                if embedded and layer == depth - 1 and not training:  # a wide head needs tanh's last digits near 0
+                    for o in range(outs):
+                        for t in range(o * stride, o * stride + used):
+                            values[t] = math.tanh(values[t])
+                elif not embedded or layer == depth - 1:
+                    _activate(values, outs, tanh or embedded, span, stride)
+                elif dropout.size:
+                    draws = at(address(noise), drawn * len(rows) + start)
+                    _gate(values, at(values, gates), outs, address(dropout), draws, len(rows), span, stride)
+                else:
+                    _gate(values, at(values, gates), outs, zero, zero, nil, span, stride)
+                drawn += outs
                 matrix, source, values = at(matrix, (ins + 1) * outs), values, at(values, outs * stride)
             multiply(matrix, outputs, one, heads, outputs, zero, nil, source, alone, span, stride)
             for o in range(outputs):
@@ -128,19 +171,27 @@ def sweep(
         to_slopes(summed, outputs, address(y), address(row_weights), chosen, used, loss, span, stride)
         for k in range(count - 1, -1, -1):  # backwards, because the last activations are still in the cache
             if subsets.size:
-                _select(shared, at(address(subsets), k * sizes[0]), sizes[0], own, span, stride)
+                _select(shared, at(address(subsets), k * chosen_inputs), chosen_inputs, own, span, stride)
             place, values = (k + 1) * block - heads * outputs, at(kept, ((k + 1) * neurons - heads) * stride)
             above, outs = summed, outputs
             add_products(values, heads, above, outs, at(address(gradient), place), span, stride)
             for layer in range(depth - 1, -1, -1):
                 ins = sizes[layer + 1]
                 multiply(at(address(weights), place), one, outs, outs, ins, zero, nil, above, slopes, span, stride)
-                _through_activation(slopes, values, ins, tanh, span, stride)
+                if not embedded or layer == depth - 1:
+                    _through_activation(slopes, values, ins, tanh or embedded, span, stride)
+                else:
+                    _scale(slopes, at(values, gates), ins, span, stride)
                 above, slopes, spare = slopes, spare, slopes
                 ins, outs = sizes[layer], ins
                 place, values = place - (ins + 1) * outs, at(values, -ins * stride) if layer else first
                 add_products(values, ins, above, outs, at(address(gradient), place), span, stride)
                 add_line_sums(above, outs, at(address(gradient), place + ins * outs), span, stride)
+            if embedded:
+                multiply(at(address(weights), place), one, outs, outs, sizes[0], zero, nil, above, slopes, span, stride)
+                add_embedding_gradient(
+                    address(weights), shape, raw, slopes, address(gradient), zero, room, span, stride
+                )
 
 
 @part
@@ -169,6 +220,7 @@ def run_member(
     turning: tuple[np.ndarray, np.ndarray, np.ndarray],
     sizes: np.ndarray,
     subsets: np.ndarray,
+    shape: Shape,
     offset: np.ndarray,
     x: np.ndarray,
     y: np.ndarray,
@@ -176,6 +228,7 @@ def run_member(
     batches: np.ndarray,
     loss: tuple[int, float, float, float],
     jitter: np.ndarray,
+    dropout: np.ndarray,
     noise: np.ndarray,
     noise_starts: np.ndarray,
     steps: np.ndarray,
@@ -192,20 +245,21 @@ def run_member(
     """
     weights, mean, square, rate, decay = state
     turned, bases, room = turning
+    layers = at(address(gradient), embedding_size(shape))
     yes, no = len(batches) > 0, len(batches) < 0  # literals would make Numba compile more copies of the callees
     for s in range(len(batches)):
         rows, draws, step, shrink = batches[s], noise[noise_starts[s] :], steps[s], shrinks[s]
         sweep(
-            weights, sizes, subsets, yes, offset, x, y, row_weights, rows, loss, jitter, draws, scratch, tile, results,
+            weights, sizes, subsets, shape, yes, offset, x, y, row_weights, rows, loss, jitter, dropout, draws, scratch, tile, results,
             gradient,
         )  # fmt: skip
         for j in range(weights.shape[1]):
             gradient[0, j] *= rate[0, j]
-        _turn(address(gradient), sizes, turned, address(bases), no, room)
+        _turn(layers, sizes, turned, address(bases), no, room)
         for j in range(weights.shape[1]):
             moved = _adam_direction(mean[0, j], square[0, j], gradient[0, j], constants, np)
             gradient[0, j], mean[0, j], square[0, j] = moved
-        _turn(address(gradient), sizes, turned, address(bases), yes, room)
+        _turn(layers, sizes, turned, address(bases), yes, room)
         for j in range(weights.shape[1]):
             weights[0, j] = _decayed_step(weights[0, j], gradient[0, j], step * rate[0, j], shrink * decay[0, j])
             gradient[0, j] = 0.0

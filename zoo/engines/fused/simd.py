@@ -192,6 +192,32 @@ def power_of_two(typing: Any, vector: Any) -> Any:
     return vector(vector), build
 
 
+@intrinsic
+def sine(typing: Any, vector: Any) -> Any:
+    """sin x, to the rounding error of x."""
+    mantissa, degree = (23, 4) if vector.dtype.bitwidth == 32 else (52, 9)
+    fitted = np.polynomial.Chebyshev.interpolate(lambda s: np.pi * np.sinc(np.sqrt(s)), degree, (0, 0.25))
+    series = fitted.convert(kind=np.polynomial.Polynomial).coef
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        floats, integers = args[0].type, ir.VectorType(ir.IntType(vector.dtype.bitwidth), vector.lanes)
+
+        def constant(value: float) -> Any:
+            return floats([float(value)] * vector.lanes)
+
+        # sin(π(n + r)) = ±sin(πr). Adding the magic number rounds to n, and leaves its parity in the lowest bit.
+        x, magic = builder.fmul(args[0], constant(1 / np.pi)), constant(1.5 * 2**mantissa)
+        rounded = builder.fadd(x, magic)
+        rest = builder.fsub(x, builder.fsub(rounded, magic))
+        square, value = builder.fmul(rest, rest), constant(series[-1])
+        for coefficient in series[-2::-1]:
+            value = builder.fadd(builder.fmul(value, square, flags=_FLAGS), constant(coefficient), flags=_FLAGS)
+        sign = builder.shl(builder.bitcast(rounded, integers), integers([vector.dtype.bitwidth - 1] * vector.lanes))
+        return builder.bitcast(builder.xor(builder.bitcast(builder.fmul(value, rest), integers), sign), floats)
+
+    return vector(vector), build
+
+
 def _halve(builder: Any, value: Any, count: int) -> Any:
     while value.type.count > count:
         half = value.type.count // 2

@@ -60,8 +60,9 @@ class KerasEngine:
         room = max(1 << count.bit_length(), 64)  # chunks of about one length share a program
         shared += [backend.share(_padded(array, room)) for array in by_step]
         shared += [backend.share(np.array(count, np.int32)), backend.share(np.array(updates.ADAM, dtype))]
+        shared.append(backend.share(np.array(members.dropout, dtype)))
         network = self._per_device(network, members.weights)
-        program = programs.member_training(backend, network, loss, tuple(members.bases))
+        program = programs.member_training(backend, network, loss, tuple(members.bases), members.dropout > 0)
         state = program(tuple(own), tuple(shared))
         for i, array in enumerate(moving):
             array[:] = state[: len(array), i]

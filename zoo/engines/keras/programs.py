@@ -5,6 +5,7 @@ returns a compiled program, and keeps it: training asks for the same few again a
 """
 
 from functools import lru_cache
+from itertools import accumulate, pairwise
 from typing import Any
 
 from keras import ops
@@ -53,30 +54,39 @@ def member_forward(backend: Backend, network: ParallelNetwork) -> Function:
 
     def outputs(own: Any, x: Any) -> Any:
         weights, rows = own
-        tiles = ops.map(lambda tile: _members(network, weights, _take(x, tile)), ops.transpose(rows, (1, 2, 0)))
+        tiles = ops.map(
+            lambda tile: network.member_outputs(weights, _take(x, tile), KERAS), ops.transpose(rows, (1, 2, 0))
+        )
         return ops.transpose(tiles, (2, 0, 1, 3))
 
     return backend.compile(backend.joined(outputs))
 
 
 @_kept
-def member_training(backend: Backend, network: ParallelNetwork, loss: Loss, turned: tuple[int, ...]) -> Function:
+def member_training(
+    backend: Backend, network: ParallelNetwork, loss: Loss, turned: tuple[int, ...], drops: bool
+) -> Function:
     """The new weights and moments of `Members` after `Batches`. Members share nothing, so the devices divide them."""
 
     def train(own: Any, shared: Any) -> Any:
         start, (rate, decay, offset, jitter, rows, *matrices) = own[:3], own[3:]
         bases = dict(zip(turned, matrices, strict=True))
-        x, y, row_weights, noise, positions, steps, shrinks, noise_starts, count, constants = shared
+        x, y, row_weights, noise, positions, steps, shrinks, noise_starts, count, constants, dropout = shared
         batch, rows = positions.shape[1], ops.transpose(rows)
+        ends = list(accumulate([network.inputs, *network.widths[:-1] * drops]))
 
         def step(s: Any, state: Any) -> Any:
             chosen = _take(rows, positions[s])
             # Not a slice: TensorFlow would compile its start in as a constant, and so compile for every chunk.
-            draws = _take(noise, noise_starts[s] + ops.arange(network.inputs * batch, dtype="int32"))
-            inputs = _take(x, chosen) + jitter * ops.transpose(ops.reshape(draws, (-1, 1, batch)))
+            draws = _take(noise, noise_starts[s] + ops.arange(ends[-1] * batch, dtype="int32"))
+            draws = ops.reshape(draws, (-1, batch))
+            inputs = _take(x, chosen) + jitter * ops.expand_dims(ops.transpose(draws[: network.inputs]), 1)
+            factors = [1 + dropout * draws[start:end] for start, end in pairwise(ends)]
 
             def risk(weights: Any) -> Any:
-                losses = loss.rows(_take(y, chosen), _members(network, weights, inputs) + offset, ops)
+                losses = loss.rows(
+                    _take(y, chosen), network.member_outputs(weights, inputs, KERAS, factors) + offset, ops
+                )
                 return ops.sum(_take(row_weights, chosen) * losses) / batch
 
             weights, mean, square = state
@@ -104,16 +114,11 @@ def _gradient(backend: Backend, network: Network, loss: Loss) -> Function:
     return backend.summed(own_part)
 
 
-def _members(network: ParallelNetwork, weights: Any, x: Any) -> Any:
-    """The outputs `(rows, M, outputs)` of tanh-form blocks, each on its own inputs `(rows, M, d)`."""
-    logistic, offsets = network.from_tanh(weights, ops)
-    return network.contributions(logistic, x, KERAS) + offsets
-
-
 def _turn(network: ParallelNetwork, blocks: Any, bases: dict[int, Any], equation: str) -> Any:
     parts = network.split(blocks, ops)
-    parts = [ops.einsum(equation, bases[i], part) if i in bases else part for i, part in enumerate(parts)]
-    return ops.concatenate([ops.reshape(part, (-1, part.shape[1] * part.shape[2])) for part in parts], axis=1)
+    for layer, basis in bases.items():
+        parts[place] = ops.einsum(equation, basis, parts[place := layer - len(network.widths) - 1])
+    return network.join(parts, ops)
 
 
 def _take(array: Any, rows: Any) -> Any:

@@ -86,7 +86,9 @@ def train_bag(trainer: Trainer, phase: Phase, bag: Bag, rows: Rows, loss: Loss, 
     real = np.arange(outside.shape[1]) < np.array([len(own) for own in bag.sides.outside])[:, None]
     check_y, check_weights = rows.y[outside], rows.weights[outside] * real
     batch = min(course.batch, inside.shape[1])
-    noise = trainer.random(phase.stream).standard_normal(_NOISE + network.inputs * batch, rows.x.dtype)
+    noise = trainer.random(phase.stream).standard_normal(
+        _NOISE + (network.inputs + sum(network.widths)) * batch, rows.x.dtype
+    )
     edges = np.unique(np.linspace(0, course.steps, max(course.chunks, course.steps // _CHUNK_STEPS) + 1).astype(int))
 
     def check(weights: np.ndarray, step: int) -> tuple[np.ndarray, dict[str, float]]:

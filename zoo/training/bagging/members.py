@@ -8,6 +8,7 @@ import numpy as np
 
 from zoo.networks.blocks import Block, BlockSum
 from zoo.networks.parallel import ParallelNetwork
+from zoo.networks.ranks import Ranks
 
 _CHECK_ROWS = 8192
 
@@ -25,6 +26,10 @@ class Member:
     outputs: np.ndarray
     fold: int
     share: float = 1.0
+
+    def reading(self, projection: np.ndarray | None, ranks: Ranks | None) -> "Member":
+        """This member, which was trained on the results of those two, as a function of their inputs."""
+        return replace(self, block=replace(self.block, projection=projection, ranks=ranks))
 
     def scaled(self, factor: float, shift: np.ndarray | float = 0.0) -> "Member":
         block = replace(self.block, weights=self.block.weights.copy())
@@ -67,15 +72,15 @@ def combine(members: list[Member]) -> BlockSum:
     for alike in by_block(parts):
         block, weights = alike[0].block, np.concatenate([each.block.weights for each in alike], dtype=dtype)
         network = replace(block.network, num_subnetworks=len(alike)) if alike[1:] else block.network  # type: ignore[type-var]
-        blocks.append(Block(network, weights, block.projection))
+        blocks.append(replace(block, network=network, weights=weights))
     return BlockSum(tuple(blocks), np.sum([part.offset for part in parts], axis=0).astype(dtype))
 
 
 def by_block(members: list[Member]) -> list[list[Member]]:
-    """Single parallel subnetworks of one shape share a block, and the largest block comes first."""
+    """Single parallel subnetworks of one shape and with the same inputs share a block, and the largest block comes first."""
     groups = defaultdict(list)
     for member in members:
         network = member.block.network
         single = isinstance(network, ParallelNetwork) and network.num_subnetworks == 1 and not network.subsets
-        groups[network if single and member.block.projection is None else id(member)].append(member)
+        groups[(network, id(member.block.projection), id(member.block.ranks)) if single else id(member)].append(member)
     return sorted(groups.values(), key=lambda alike: -len(alike) * alike[0].block.weights.size)

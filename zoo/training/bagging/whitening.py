@@ -12,9 +12,8 @@ import numpy as np
 from zoo.engines.base import Members
 from zoo.networks.parallel import ParallelNetwork
 from zoo.system.threads import share_out
-from zoo.training.bagging.backprop import Activations
 
-_WIDEST = 160
+_WIDEST = 200
 
 
 def into_bases(network: ParallelNetwork, members: Members, x: np.ndarray) -> Members:
@@ -26,12 +25,14 @@ def into_bases(network: ParallelNetwork, members: Members, x: np.ndarray) -> Mem
     """
     sizes = {layer: size + 1 for layer, size in enumerate(network.sizes[:-1]) if size < _WIDEST}
     bases = {layer: np.empty((len(x), size, size), x.dtype) for layer, size in sizes.items()}
-    rates, means, squares = (network.split(each) for each in (members.rate, members.mean, members.square))
+    rates, means, squares = (network.dense(each) for each in (members.rate, members.mean, members.square))
 
     def renew(m: int, worker: int) -> None:
-        activations = Activations(network, members.weights[m], x[m])
+        inputs = network.layer_inputs(members.weights[m], x[m])
         for layer, basis in bases.items():
-            values = np.nan_to_num(activations.with_ones(layer)) * rates[layer][m].mean(axis=1)
+            values = np.nan_to_num(np.pad(inputs[layer], ((0, 0), (0, 1)), constant_values=1)) * rates[layer][m].mean(
+                axis=1
+            )
             basis[m] = np.linalg.eigh(values.T @ values)[1]
             means[layer][m] = basis[m].T @ means[layer][m]
             np.maximum(squares[layer][m], means[layer][m] ** 2, out=squares[layer][m])
@@ -42,5 +43,5 @@ def into_bases(network: ParallelNetwork, members: Members, x: np.ndarray) -> Mem
 
 def out_of_bases(network: ParallelNetwork, members: Members) -> None:
     for layer, basis in members.bases.items():
-        mean = network.split(members.mean)[layer]
+        mean = network.dense(members.mean)[layer]
         mean[:] = basis @ mean

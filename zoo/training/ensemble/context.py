@@ -8,18 +8,23 @@ import numpy as np
 from zoo.engines.base import Rows
 from zoo.networks.losses import SQUARED, Loss
 from zoo.networks.parallel import ParallelNetwork
+from zoo.networks.ranks import Ranks
 from zoo.system.memory import require_memory
 from zoo.training.bagging.members import Sides
 from zoo.training.ensemble.initialization import Initializer
+from zoo.training.ensemble.ranking import fit_ranks, projected
 from zoo.training.problem import Problem, Trial
 from zoo.training.trainer import Trainer
+
+_RANKED_ROWS = 20_000
 
 
 @dataclass(frozen=True)
 class EnsemblePlan:
     """The size of an ensemble, and the work spent on it. With no `num_folds`, no row is left out.
 
-    With `any_shape`, the user has set no depth or width, so a kind of member may have its own.
+    With `any_shape`, the user has set no depth or width, so a kind of member may have its own. The effort
+    has multiplied the `steps` by `lengthening`.
     """
 
     members: int
@@ -29,11 +34,13 @@ class EnsemblePlan:
     num_folds: int
     effort: float
     any_shape: bool
+    lengthening: float = 1.0
 
 
 class Context:
     def __init__(self, trainer: Trainer, problem: Problem, plan: EnsemblePlan) -> None:
         self.trainer, self.problem, self.plan = trainer, problem, plan
+        self._ranked: dict[bool, tuple[Ranks | None, Rows]] = {}
         self.loss = SQUARED if problem.regression else Loss("logistic" if problem.outputs == 1 else "softmax")
         if problem.power:
             self.loss = Loss("tweedie", high=problem.power)
@@ -58,6 +65,14 @@ class Context:
     @cached_property
     def initializer(self) -> Initializer:
         return Initializer(self.problem)
+
+    def ranked(self, axes: bool) -> tuple[Ranks | None, Rows]:
+        """The ranks of the numbers, with or without their principal axes, and the rows as those give them."""
+        if axes not in self._ranked:
+            rows = self.problem.rows
+            ranks = fit_ranks(rows.thinned(_RANKED_ROWS).x, self.problem.numeric, axes)
+            self._ranked[axes] = ranks, replace(rows, x=projected(ranks, rows.x)) if ranks else rows
+        return self._ranked[axes]
 
     def network(self, widths: tuple[int, ...]) -> ParallelNetwork:
         """Subnetworks with these hidden layers, and a head for each output."""

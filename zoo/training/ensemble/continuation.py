@@ -1,5 +1,7 @@
 """Training a tuned table model further, on new rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from zoo.engines.base import Members
@@ -8,6 +10,7 @@ from zoo.networks.parallel import ParallelNetwork
 from zoo.training.bagging.adam import Bag, Bagged, Course, train_bag
 from zoo.training.bagging.members import Member, Sides
 from zoo.training.ensemble.context import Context
+from zoo.training.ensemble.ranking import projected
 from zoo.training.problem import Trial
 from zoo.training.trainer import Phase
 
@@ -48,11 +51,18 @@ def _continue(context: Context, block: Block, sides: Sides, phase: Phase, steps:
     if not outer.any():  # a model that predicts the mean would never move
         network.split(weights)[-2][:], outer[:] = 0, 5 * np.eye(problem.outputs)
     # Only the sum of their offsets is stored. Each gets the one that brings it nearest to the whole model.
-    alone = trainer.engine.member_outputs(network, weights, sample, np.tile(np.arange(len(sample)), (count, 1)))
+    alone = trainer.engine.member_outputs(
+        network, weights, block.project(sample), np.tile(np.arange(len(sample)), (count, 1))
+    )
     offset = (start(sample, forward=trainer.engine.outputs) - alone).mean(axis=1).astype(weights.dtype)
     rate, zeros = np.full_like(weights, _RATE), np.zeros_like(weights)
     network.split(rate)[-2][:] /= np.abs(outer).max(axis=1, keepdims=True)
     network.split(rate)[-1][:] *= np.abs(outer)  # new targets may lie beyond what the outputs could reach
     state = Members(weights, zeros, zeros, rate, zeros, offset, np.zeros((count, network.inputs), weights.dtype))
     course = Course(steps, context.plan.batch, 20)
-    return train_bag(trainer, phase, Bag(network, state, sides), problem.rows, context.loss, course)
+    rows = replace(problem.rows, x=projected(block.project, problem.rows.x))
+    bagged = train_bag(trainer, phase, Bag(network, state, sides), rows, context.loss, course)
+    last, stopped = (
+        [each.reading(block.projection, block.ranks) for each in own] for own in (bagged.last, bagged.stopped)
+    )
+    return replace(bagged, last=last, stopped=stopped)

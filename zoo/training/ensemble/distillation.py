@@ -12,12 +12,11 @@ from zoo.networks.losses import SQUARED
 from zoo.training.bagging.adam import Bag, Course, train_bag
 from zoo.training.bagging.members import Member, Sides, combine, out_of_bag
 from zoo.training.ensemble.context import Context
-from zoo.training.ensemble.style import Style
+from zoo.training.ensemble.portfolio import STUDENT_STYLE, shortening
 from zoo.training.trainer import Phase
 
 WIDTHS = (80, 20, 12)
 
-_STUDENT = Style(0.85, (2, 60), jumps=0.5, rate=0.015, decay=0.05, input_decay=0.1, whiten=True)
 _SYNTHETIC_NUMBERS = 8_000_000
 _CALIBRATION_ROWS = 1000
 
@@ -44,10 +43,16 @@ def distil(context: Context, members: list[Member], checked: np.ndarray) -> tupl
 
     widths = tuple(max(width, problem.outputs) for width in WIDTHS)
     network = context.network(widths)
-    students = context.initializer.start(_STUDENT, network, sides.inside, trainer.random("student"))
+    students = context.initializer.start(STUDENT_STYLE, network, sides.inside, trainer.random("student"))
     if not problem.regression:  # calibration may have stretched the scores beyond a head's usual reach
         network.split(students.weights)[-1][:] *= max(1, float(np.abs(ys[1]).max()) / 8)
-    course = Course(math.ceil(4 * plan.steps), 256, 16, whiten=True, focus=_STUDENT.focus)
+    course = Course(
+        math.ceil(4 * plan.steps * shortening(problem.inputs, widths[0])),
+        256,
+        16,
+        whiten=True,
+        focus=STUDENT_STYLE.focus,
+    )
     bag = Bag(network, students, replace(sides, inside=inside))
     student, *others = train_bag(trainer, Phase("distillation", "Distilling"), bag, taught_rows, SQUARED, course).last
 

@@ -33,7 +33,7 @@ class Initializer:
         rows, count = self._rows, len(inside)
         weights, rate, decay = np.zeros((3, count, network.subnetwork_size), rows.x.dtype)
         layers, rates, decays = (network.split(array) for array in (weights, rate, decay))
-        centre, reach, slope, offset = _output_range(self._problem, style.room)
+        centre, reach, slope, offset = output_range(self._problem, style.room)
         for m, own in enumerate(inside):
             layers[0][m], rates[0][m], decays[0][m] = self._first_layer(style, network.widths[0], own, random)
         for layer in range(1, len(network.widths)):
@@ -45,8 +45,7 @@ class Initializer:
         layers[-2][:, :-1], layers[-2][:, -1], layers[-1][:] = 0, centre, np.diag(reach)
         rates[-2][:] /= slope
 
-        zeros, jitter = np.zeros_like(weights), np.full((count, network.inputs), style.jitter, weights.dtype)
-        jitter[:, self._numeric :] *= rows.x[:, self._numeric :].std(axis=0) * 2  # or it would drown a rare category
+        zeros, jitter = np.zeros_like(weights), input_jitter(style.jitter, rows.x, self._numeric, count)
         return Members(weights, zeros, zeros, rate, decay, np.tile(offset, (count, 1)).astype(weights.dtype), jitter)
 
     def _first_layer(self, style: Style, width: int, own: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -76,7 +75,14 @@ class Initializer:
         return layer
 
 
-def _output_range(problem: Problem, room: float) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def input_jitter(deviation: float, x: np.ndarray, numeric: int, count: int) -> np.ndarray:
+    """`Members.jitter` for `count` members, given a sample of the rows."""
+    jitter = np.full((count, x.shape[1]), deviation, x.dtype)
+    jitter[:, numeric:] *= x[:, numeric:].std(axis=0) * 2  # or it would drown a rare category
+    return jitter
+
+
+def output_range(problem: Problem, room: float = Style.room) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """For each head: the z at which it starts, its reach, the output's slope there, and the offset."""
     y, weights = problem.rows.y, problem.rows.weights
     if not problem.regression:

@@ -10,6 +10,8 @@ from zoo.training.trainer import Phase
 
 class MemberKind(ABC):
     name: str
+    departure: str = ""
+    """For the card: how such members differ from the usual ones."""
     untuned_share: float = 0.0
     """Its share of the ensemble when there is no race."""
 

@@ -14,11 +14,9 @@ from zoo.training.ensemble import selection
 from zoo.training.ensemble.context import Context
 from zoo.training.ensemble.kinds import all_kinds
 from zoo.training.ensemble.member_kind import MemberKind
+from zoo.training.ensemble.portfolio import LEAST_SHARE, RACE_ROWS
 from zoo.training.problem import Trial
 from zoo.training.trainer import Phase
-
-_RACE_ROWS = 1600
-_LEAST_SHARE = 0.02
 
 
 class Race:
@@ -34,7 +32,7 @@ class Race:
     def choose(self) -> dict[MemberKind, int]:
         """How many members of each kind. All run on a few folds, and those that earn a share go on to more."""
         plan = self.context.plan
-        enough = math.ceil(_RACE_ROWS * min(plan.effort, 2) * plan.num_folds / len(self.context.problem.rows))
+        enough = math.ceil(RACE_ROWS * min(plan.effort, 2) * plan.num_folds / len(self.context.problem.rows))
         folds = list(range(min(enough, plan.num_folds, 8)))
         cut = 3 if len(folds) > 4 else 1
         first, later = folds[:cut], folds[cut:]
@@ -43,7 +41,7 @@ class Race:
         while entrants := self._entrants():
             shares = self._race([*self._trained, *entrants], rounds[0])
         if later:
-            shares = self._race([kind for kind in shares if shares[kind] >= _LEAST_SHARE], rounds[0] + rounds[1])
+            shares = self._race([kind for kind in shares if shares[kind] >= LEAST_SHARE], rounds[0] + rounds[1])
         return self._counts(shares)
 
     def untuned(self) -> dict[MemberKind, int]:
@@ -118,7 +116,7 @@ class Race:
     def _train(self, kind: MemberKind, folds: list[int], verb: str) -> list[Member]:
         if not folds:
             return []
-        stream = f"kind {self._kinds.index(kind)}, from member {len(self._trained.get(kind, ()))}"
+        stream = f"kind {kind.name}, from member {len(self._trained.get(kind, ()))}"
         sides = Sides.of(self.context.folds, folds, self.context.trainer.random(f"{stream} rows"))
         phase = Phase(stream, f"{verb} {len(folds)} {kind.name} subnetworks")
         members, self.histories[kind] = kind.train(self.context, sides, phase)

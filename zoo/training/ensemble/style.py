@@ -35,3 +35,35 @@ class Style:
     length: float = 0.25
     robust: bool = False
     room: float = 1.6
+
+
+@dataclass(frozen=True)
+class EmbeddedStyle:
+    """For an `EmbeddedNetwork` on the ranks of the numbers.
+
+    Attributes:
+        widths: those of the SiLU layers. With none, the model is additive.
+        frequencies, highest: each number's sines, whose rates start spread log-uniformly from 0.5 to `highest`.
+        mixing, tilt: the size of the sines' first weights, and the power of the rate by which that falls.
+        axes: whether the principal axes of the ranks are inputs too, which shows up a small difference of two numbers.
+        rate: Adam's step. `mixing_rate` and `scale_rate` are multiples of it.
+        decay: the share that a step takes from each weight. That of the inputs' scales is `scale_decay` times as much.
+        dropout: the rate of dropout whose variance the noise on the SiLU neurons has.
+        jitter, whiten, length: as in `Style`.
+    """
+
+    widths: tuple[int, ...] = (64, 32)
+    frequencies: int = 6
+    highest: float = 20.0
+    mixing: float = 0.3
+    tilt: float = 0.5
+    axes: bool = False
+    rate: float = 0.07
+    mixing_rate: float = 0.2
+    scale_rate: float = 0.5
+    decay: float = 0.008
+    scale_decay: float = 3.0
+    dropout: float = 0.15
+    jitter: float = 0.0
+    whiten: bool = False
+    length: float = 0.06

@@ -7,14 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from zoo.training.bagging.members import Member, Sides
+from zoo.training.ensemble import portfolio
 from zoo.training.ensemble.context import Context
 from zoo.training.ensemble.kinds.first_order import train_in_style
 from zoo.training.ensemble.member_kind import MemberKind
-from zoo.training.ensemble.style import Style
 from zoo.training.problem import Problem
 from zoo.training.trainer import Phase
 
-_STYLE = Style(thresholds=0, rate=0.01, decay=0.05, input_decay=0, focus=0, room=3.0)
 _WIDTHS = (12, 8, 5)
 _WORK = 2e8
 
@@ -27,7 +26,7 @@ class SecondOrder(MemberKind):
         rows = context.problem.rows
         if not risks or _cost(context) > 1 or (context.problem.power and (rows.y == 0).any()):
             return False
-        best = min(risk for name, risk in risks.items() if name != "random-feature")
+        best = min(risks.get(name, np.inf) for name in portfolio.THRESHOLD_STYLES)
         return best < (0.1 if risks["smooth"] < 1.15 * best else 0.015)
 
     def affordable(self, context: Context) -> int:
@@ -37,7 +36,7 @@ class SecondOrder(MemberKind):
         from zoo.training.bagging.levenberg_marquardt import refine  # it imports SciPy, which most tables do without
 
         trainer, rows = context.trainer, context.problem.rows
-        bag, bagged = train_in_style(context, _STYLE, _widths(context), sides, phase)
+        bag, bagged = train_in_style(context, portfolio.SECOND_ORDER_STYLE, _widths(context), sides, phase)
         # With little noise, the mean of a logarithm is the logarithm of the mean.
         fitted = replace(rows, y=np.log(rows.y)) if context.problem.power else rows
         weights = refine(trainer, phase.label, bag, bagged.weights, fitted, math.ceil(90 * context.plan.effort))

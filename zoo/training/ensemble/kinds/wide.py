@@ -30,6 +30,7 @@ class _Fitted:
 
 class RandomFeatures(MemberKind):
     name = "random-feature"
+    departure = "Some have one wide random layer instead, and weights in closed form: a Gaussian process."
 
     def applies(self, context: Context, risks: Mapping[str, float]) -> bool:
         problem, rows = context.problem, context.problem.rows
@@ -68,8 +69,8 @@ class RandomFeatures(MemberKind):
             state = trainer.run(phase.label, state, advance, lambda state: len(state.lines) / len(sides.folds))
         for line, own, fold in zip(state.lines, sides.outside, sides.folds, strict=True):
             weights, offset = np.split(line, [network.size])
-            outputs = BlockSum((Block(network, weights),), offset)(all_rows.x[own].astype(np.float64))
-            members.append(Member(Block(network, weights), offset, own, outputs.astype(all_rows.x.dtype), fold))
+            outputs = BlockSum((block := Block(network, weights),), offset)(all_rows.x[own].astype(np.float64))
+            members.append(Member(block, offset, own, outputs.astype(all_rows.x.dtype), fold))
         return members, []
 
 

@@ -1,0 +1,75 @@
+"""Parallel subnetworks with a periodic embedding of each number."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from zoo.layers.arguments import count
+from zoo.layers.namespace import KERAS
+from zoo.networks.embedded import EmbeddedNetwork
+
+Shape = tuple[Any, ...]
+
+
+@keras.saving.register_keras_serializable("zoo")
+class ParallelEmbedded(keras.layers.Layer):
+    """The sum of K subnetworks with periodic embeddings, SiLU layers and tanh heads: `(batch, d)` to `(batch, units)`.
+
+    Weights, each with K as its first axis: `scale`, `rate`, `phase` and `mixing` as in
+    `zoo.networks.embedded.EmbeddedNetwork`; each layer's kernel, with its bias as the last line; and the outer `kernel`.
+
+    Args:
+        num_subnetworks: K.
+        widths: those of the SiLU layers.
+        units: the number of outputs, and of each subnetwork's heads.
+        periodic: how many of the first inputs are embedded. None is all of them.
+        frequencies, channels: the sines of each such input, and the sums of them that the first layer reads.
+        use_bias: whether to add a `bias (units,)`, the last weight.
+    """
+
+    def __init__(
+        self,
+        num_subnetworks: int,
+        widths: Sequence[int],
+        units: int = 1,
+        periodic: int | None = None,
+        frequencies: int = 8,
+        channels: int = 4,
+        use_bias: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.num_subnetworks, self.units = count("num_subnetworks", num_subnetworks), count("units", units)
+        self.widths = [count("widths", each) for each in widths]
+        self.frequencies, self.channels = count("frequencies", frequencies), count("channels", channels)
+        self.periodic, self.use_bias = periodic, use_bias
+
+    def build(self, input_shape: Shape) -> None:
+        inputs, subnetworks = input_shape[-1], self.num_subnetworks
+        periodic = inputs if self.periodic is None else self.periodic
+        if len(input_shape) != 2 or not 0 <= periodic <= inputs:
+            raise ValueError(f"Expected inputs (batch, d) with d of at least {periodic}, not {input_shape}.")
+        widths, embedding = (*self.widths, self.units), (periodic, self.frequencies, self.channels)
+        self._network = EmbeddedNetwork(inputs, subnetworks, widths, self.units, (), "embedded", *embedding)
+        normal, uniform = keras.initializers.RandomNormal, keras.initializers.RandomUniform
+        starts = {"scale": "ones", "rate": normal(0, 2), "phase": uniform(-np.pi, np.pi), "mixing": normal(0, 0.1)}
+        starts |= {f"layer_{i}": normal(0, size**-0.5) for i, size in enumerate(self._network.sizes[:-1], start=1)}
+        starts["kernel"] = normal(0, subnetworks**-0.5)
+        self.parts = [
+            self.add_weight(name=name, shape=(subnetworks, *shape), initializer=start)
+            for (name, start), shape in zip(starts.items(), self._network.shapes, strict=True)
+        ]
+        self.bias = self.add_weight(name="bias", shape=(self.units,), initializer="zeros") if self.use_bias else None
+
+    def call(self, inputs: Any) -> Any:
+        outputs = self._network.apply([keras.ops.convert_to_tensor(part) for part in self.parts], inputs, KERAS)
+        return outputs + self.bias if self.use_bias else outputs
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (input_shape[0], self.units)
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("num_subnetworks", "widths", "units", "periodic", "frequencies", "channels", "use_bias")
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}

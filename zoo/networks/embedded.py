@@ -1,0 +1,124 @@
+"""Parallel subnetworks that begin with a learnt periodic embedding of each number.
+
+The embedding is that of Gorishniy, Rubachev and Babenko (2022). As in RealMLP (Holzmüller, Grinsztajn and Steinwart,
+2024), each input is kept beside it, with a learnt scale.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from zoo.networks.arrays import NUMPY, Array, Ops
+from zoo.networks.parallel import ParallelNetwork, layer_sums, product, rows_last, weighted_sum
+
+
+@dataclass(frozen=True)
+class EmbeddedNetwork(ParallelNetwork):
+    """K subnetworks with SiLU layers, z·σ(z), and tanh heads.
+
+    The first layer reads scale[i]·x[i] for every input, and for each of the first `periodic` inputs the `channels`
+    sums Σⱼ mixing[i, j, c]·sin(rate[i, j]·x[i] + phase[i, j]) over its `frequencies`. A subnetwork's weights are
+    those four arrays, and then its layers. They train in this very form.
+    """
+
+    periodic: int = 0
+    frequencies: int = 8
+    channels: int = 4
+    family: str = "embedded"
+
+    @property
+    def embedding(self) -> tuple[int, int, int, int]:
+        return self.inputs, self.periodic, self.frequencies, self.channels
+
+    @cached_property
+    def sizes(self) -> tuple[int, ...]:
+        return (self.inputs + self.periodic * self.channels, *self.widths)
+
+    @property
+    def shapes(self) -> list[tuple[int, ...]]:
+        waves = self.periodic, self.frequencies
+        return [(self.inputs,), waves, waves, (*waves, self.channels), *super().shapes]
+
+    def forward(self, weights: Array, x: Array, ops: Ops) -> Array:
+        return self.apply(self.split(weights, ops), x, ops)
+
+    def apply(self, parts: Sequence[Array], x: Array, ops: Ops) -> Array:
+        """`forward`, with the weights as `split` gives them."""
+        outer = ops.reshape(parts[-1], (-1, self.outputs))
+        if not ops.serving:
+            return weighted_sum(self._pass(self._folded(parts, ops), self._each(x, ops), ops)[-1], outer, ops)
+        heads = [self._pass(own, x, ops)[-1] for own in self._subnetworks(parts, ops)]
+        return ops.matmul(ops.concatenate(heads, axis=1), outer)
+
+    def contributions(self, weights: Array, x: Array, ops: Ops) -> Array:
+        return self.member_outputs(weights, x, ops)
+
+    def member_outputs(self, weights: Array, x: Array, ops: Ops, dropout: Sequence[Array] = ()) -> Array:
+        parts = self.split(weights, ops)
+        heads = self._pass(self._folded(parts, ops), self._each(x, ops), ops, dropout)[-1]
+        return ops.transpose(product(heads, parts[-1], ops), (2, 0, 1))
+
+    def layer_inputs(self, weights: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
+        parts = self.split(weights)
+        angles, *sums, _ = self._pass(self._subnetworks(parts, NUMPY)[0], x, NUMPY)
+        waves = np.sin(angles).T.reshape(self.periodic, self.frequencies, len(x))
+        embedded = (parts[3][0].swapaxes(1, 2) @ waves).reshape(-1, len(x)).T
+        return [np.hstack([x * parts[0], embedded]), *(z * (1 + np.tanh(z / 2)) / 2 for z in sums)]
+
+    def pull_back(self, weights: np.ndarray, x: Array, slopes: Array, ops: Ops) -> Array:
+        parts, found = self.split(weights), []
+        for layers, outer in zip(self._subnetworks(parts, NUMPY), parts[-1], strict=True):
+            angles, *sums, heads = self._pass(layers, x, ops)
+            own = ops.matmul(ops.matmul(slopes, outer.T) * (1 - heads * heads), layers[-1][0].T)
+            for z, (kernel, _) in zip(sums[::-1], layers[-2::-1], strict=False):
+                gate = ops.sigmoid(z)
+                own = ops.matmul(own * gate * (1 + z - z * gate), kernel.T)
+            found.append(own[:, : self.inputs])
+            if self.periodic:
+                by_angles = own[:, self.inputs :] * ops.sin(angles + np.pi / 2)  # old runtimes have no float64 cosine
+                found.append(ops.matmul(by_angles, np.pad(layers[0][0], ((0, self.inputs - self.periodic), (0, 0))).T))
+        return sum(found[1:], found[0])
+
+    def from_tanh(self, weights: Array, ops: Ops = np) -> tuple[Array, Array]:
+        return weights, np.zeros((len(weights), self.outputs), weights.dtype)
+
+    def to_tanh(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.from_tanh(weights.reshape(-1, self.subnetwork_size).copy())
+
+    def with_inputs(self, weights: np.ndarray, at: int, count: int) -> tuple[ParallelNetwork, np.ndarray]:
+        parts = self.split(weights)
+        parts[0], parts[4] = np.insert(parts[0], [at] * count, 1, 1), np.insert(parts[4], [at] * count, 0, 1)
+        return replace(self, inputs=self.inputs + count), self.join(parts).ravel()
+
+    def _folded(self, parts: Sequence[Array], ops: Ops) -> list[tuple[Array, Array]]:
+        """Plain kernels and biases: one that gives the angles, and then the layers, reading x and the sines."""
+        scale, rate, phase, mixing, *layers, _ = parts
+        count, waves, width = scale.shape[0], self.periodic * self.frequencies, self.widths[0]
+        diagonal = ops.expand_dims(rate, 2) * ops.constant(np.eye(self.periodic)[:, :, None], rate)
+        by_channel = ops.reshape(layers[0][:, self.inputs : -1], (count, self.periodic, self.channels, width))
+        by_wave = ops.reshape(ops.matmul(mixing, by_channel), (count, waves, width))
+        kernel = ops.concatenate([layers[0][:, : self.inputs] * ops.expand_dims(scale, 2), by_wave], axis=1)
+        angles = ops.reshape(diagonal, (count, self.periodic, waves)), ops.reshape(phase, (count, waves))
+        return [angles, (kernel, layers[0][:, -1]), *((layer[:, :-1], layer[:, -1]) for layer in layers[1:])]
+
+    def _subnetworks(self, parts: Sequence[Array], ops: Ops) -> list[list[tuple[Array, Array]]]:
+        layers = self._folded(parts, NUMPY if isinstance(parts[0], np.ndarray) else ops)
+        return [[(kernel[k], bias[k]) for kernel, bias in layers] for k in range(parts[0].shape[0])]
+
+    def _each(self, x: Array, ops: Ops) -> Array:
+        """The inputs as `(K, d, rows)`."""
+        x = rows_last(x, ops)
+        return x if len(x.shape) == 3 else ops.tile(ops.expand_dims(x, 0), (self.num_subnetworks, 1, 1))
+
+    def _pass(self, layers: Sequence[Array], x: Array, ops: Ops, dropout: Sequence[Array] = ()) -> list[Array]:
+        """The angles, the sums of each hidden layer, and the heads. `dropout` has factors for the hidden layers."""
+        found = [x[:, :0]]
+        if self.periodic:
+            found = [layer_sums(x[:, : self.periodic], *layers[0], ops)]
+            x = ops.concatenate([x, ops.sin(found[0])], axis=1)
+        for layer, (kernel, bias) in enumerate(layers[1:-1]):
+            found.append(z := layer_sums(x, kernel, bias, ops))
+            x = z * ops.sigmoid(z) * dropout[layer] if dropout else z * ops.sigmoid(z)
+        return [*found, ops.tanh(layer_sums(x, *layers[-1], ops))]
