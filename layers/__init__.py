@@ -7,12 +7,13 @@ from zoo.layers.fitted import (
     ColumnScaling,
     CombinationExcess,
     Interval,
+    MemberDisagreement,
     RangeExcess,
     RowShift,
     TargetUnits,
 )
 from zoo.layers.initializers import InputUniform, NearIdentity, SymmetricUniform
-from zoo.layers.parallel import InputSubsets, ParallelDense, ParallelLogistic
+from zoo.layers.parallel import Contributions, InputSubsets, ParallelDense, ParallelLogistic
 from zoo.layers.profile import SignalProfile
 from zoo.layers.raw_model import RawColumnsModel
 from zoo.layers.toeplitz import Downsampling, ToeplitzConv
@@ -23,11 +24,13 @@ __all__ = [
     "ClassProbabilities",
     "ColumnScaling",
     "CombinationExcess",
+    "Contributions",
     "Downsampling",
     "FilterBank",
     "InputSubsets",
     "InputUniform",
     "Interval",
+    "MemberDisagreement",
     "NearIdentity",
     "ParallelDense",
     "ParallelLogistic",

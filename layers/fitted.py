@@ -9,7 +9,7 @@ import numpy as np
 from zoo.layers.namespace import KERAS
 from zoo.transforms.features import FeatureMap
 from zoo.transforms.heads import DecisionRule, IntervalRule, ProbabilityLink, TargetScale
-from zoo.transforms.novelty import InputRange, Neighbourhoods, Shifts
+from zoo.transforms.novelty import Disagreement, InputRange, Neighbourhoods, Shifts
 from zoo.transforms.parts import part_from_config
 
 Shape = tuple[Any, ...]
@@ -72,6 +72,16 @@ class CombinationExcess(FittedLayer):
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape[:1]
+
+
+@keras.saving.register_keras_serializable("zoo")
+class MemberDisagreement(FittedLayer):
+    """`zoo.transforms.novelty.Disagreement` as a layer: how far apart the answers of an ensemble's members lie."""
+
+    part_type = Disagreement
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (input_shape[0], input_shape[2])
 
 
 @keras.saving.register_keras_serializable("zoo")

@@ -10,7 +10,7 @@ from keras import ops
 from zoo.layers.arguments import count
 from zoo.layers.initializers import SymmetricUniform
 from zoo.layers.namespace import KERAS
-from zoo.networks.parallel import layer_values, rows_last, weighted_sum
+from zoo.networks.parallel import layer_values, rows_last, weighted_heads, weighted_sum
 
 Shape = tuple[Any, ...]
 
@@ -147,6 +147,18 @@ class ParallelLogistic(keras.layers.Layer):
             **{name: getattr(self, name) for name in sizes},
             **{name: keras.initializers.serialize(getattr(self, name)) for name in starts},
         }
+
+
+@keras.saving.register_keras_serializable("zoo")
+class Contributions(ParallelLogistic):
+    """The terms aₖ·gₖ(x) that `ParallelLogistic` sums, with its arguments and weights. Output `(batch, K, units)`."""
+
+    def call(self, inputs: Any) -> Any:
+        terms = weighted_heads(self._heads(inputs), ops.reshape(self.kernel, (-1, self.heads, self.units)), KERAS)
+        return terms if self.bias is None else terms + self.bias / self.num_subnetworks
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (input_shape[0], self.num_subnetworks, self.units)
 
 
 @keras.saving.register_keras_serializable("zoo")

@@ -97,6 +97,7 @@ def _fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
         slope = 0.0
     members = [member.scaled(slope, intercept) for member in members]
     folds = context.folds, np.array([member.fold for alike in by_block(members) for member in alike])
+    shares = None if settings.compact else np.array([member.share for alike in by_block(members) for member in alike])
     trained, checked = combine(members), out_of_bag(members, len(problem.rows))
     departures = [
         "The architecture is Kohler's, with a wider first layer and a bias. The training is not: no theorem applies.",
@@ -122,7 +123,7 @@ def _fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
             return [slope * outputs + intercept for outputs in refit(trials)]
 
     chosen = {**sizes(trained), "steps": context.plan.steps}
-    return Fit(trained, checked, tuned, link, chosen, history, departures, details, answers, folds)
+    return Fit(trained, checked, tuned, link, chosen, history, departures, details, answers, folds, shares)
 
 
 def sizes(trained: BlockSum) -> dict[str, Any]:

@@ -46,6 +46,7 @@ CASES = {
     "ParallelLogistic, every option": case(
         layers.ParallelLogistic, [(4,)], 3, 3, [5, 2], 2, 3, True, layers.InputUniform(20, 4, scale=0.2, seed=1)
     ),
+    "Contributions": case(layers.Contributions, [(4,)], 3, 2, 2, units=2, heads=2, use_bias=True),
     "ToeplitzConv": case(layers.ToeplitzConv, [(9,)], filter_length=3),
     "Downsampling": case(layers.Downsampling, [(11,)], factor=3),
     "FilterBank": case(layers.FilterBank, [(14,)], [(0, 1), (1, 2)], 4, 2, keep_samples=True, normalize=True),
@@ -60,6 +61,7 @@ CASES = {
     "CombinationExcess": case(
         layers.CombinationExcess, [(3,)], [2, 0], [[1, 2], [-1, 0.5]], [[1, 2], [1, 3], [0, 1], [0, -1]], [0, 1], [1, 2]
     ),
+    "MemberDisagreement": case(layers.MemberDisagreement, [(3, 2)], [0.5, 0.3, 0.2], [[0, 1]] * 3, [2, 0.5]),
     "RowShift": case(layers.RowShift, [(3,)], group=0, time=2, end=-0.3, timescale=0.7),
     "ClassLabel": case(layers.ClassLabel, [(2,)], 1, 0.2),
     "TargetUnits": case(layers.TargetUnits, [(2,)], [10.1, -3], [0.3, 7]),

@@ -9,10 +9,10 @@ import numpy as np
 
 from zoo.data.schema import Schema
 from zoo.networks.arrays import Array, Ops
-from zoo.networks.blocks import BlockSum
+from zoo.networks.blocks import BlockSum, Ensemble
 from zoo.transforms.features import FeatureMap
 from zoo.transforms.heads import IntervalRule, ProbabilityLink, TargetScale
-from zoo.transforms.novelty import OUT_OF_RANGE, InputRange, Neighbourhoods, Shifts
+from zoo.transforms.novelty import OUT_OF_RANGE, Disagreement, InputRange, Neighbourhoods, Shifts
 
 View = Callable[[str, Any], Callable[[Any], Any]]
 """Turns a part, given with its name, into a function of arrays."""
@@ -36,17 +36,23 @@ class FittedModel:
     probabilities: ProbabilityLink | None = None
     combinations: Neighbourhoods | None = None
     shifts: Shifts | None = None
+    disagreement: Disagreement | None = None
 
     def outputs(self, columns: Array, ops: Ops, view: View | None = None) -> dict[str, Array]:
         """The named outputs for raw `columns (rows, C)`."""
 
-        def part(name: str) -> Callable[[Any], Any]:
-            return view(name, getattr(self, name)) if view else partial(getattr(self, name), ops=ops)
+        def part(name: str, own: Any = None) -> Callable[[Any], Any]:
+            own = own or getattr(self, name)
+            return view(name, own) if view else partial(own, ops=ops)
 
         features, excess = part("scaling")(columns), part("range")(columns)
         if self.combinations:
             excess = ops.maximum(excess, part("combinations")(ops.cast(features, ops.dtype(columns))))
-        scores = part("network")(features)
+        if self.disagreement:
+            scores, contributions = part("network", Ensemble(self.network))(features)
+            disagreement = [part("disagreement")(ops.cast(contributions, ops.dtype(columns)))]
+        else:
+            scores, disagreement = part("network")(features), []
         precise = ops.cast(scores, ops.dtype(columns))
         if self.probabilities:
             outputs = {"probabilities": part("probabilities")(precise)}
@@ -55,7 +61,8 @@ class FittedModel:
         if self.interval:
             spread = [part("spread")(self.spread_inputs(features, scores, ops))] if self.spread else []
             shift = [part("shifts")(columns)] if self.shifts else []
-            outputs["lower"], outputs["upper"] = part("interval")([outputs["prediction"], excess, *spread, *shift])
+            inputs = [outputs["prediction"], excess, *spread, *shift, *disagreement]
+            outputs["lower"], outputs["upper"] = part("interval")(inputs)
             excess = excess + shift[0][:, 0] if shift else excess  # an unseen group has its own interval, and the flag
         return {**outputs, "out_of_range": ops.greater(excess, OUT_OF_RANGE)}
 

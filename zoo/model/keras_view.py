@@ -12,7 +12,7 @@ from zoo.layers.fitted import FittedLayer
 from zoo.layers.namespace import KERAS
 from zoo.model.fitted import FittedModel
 from zoo.networks.base import Network
-from zoo.networks.blocks import Block, BlockSum
+from zoo.networks.blocks import Block, BlockSum, Ensemble
 from zoo.networks.filter_bank import BankNetwork
 from zoo.networks.parallel import ParallelNetwork
 from zoo.networks.profile import ProfileNetwork
@@ -23,7 +23,7 @@ _ZEROS = {"kernel_initializer": "zeros"}  # every weight is about to be assigned
 
 def whole_model(model: FittedModel) -> keras.Model:
     columns = _columns(model)
-    outputs = model.outputs(columns, KERAS, as_layer)
+    outputs = model.outputs(columns, KERAS, _view)
     if model.schema.threshold is not None:  # otherwise it is the likeliest class
         outputs["label"] = as_layer("label", decision_rule(model.schema))(outputs["probabilities"])
     return layers.RawColumnsModel(columns, outputs, name="model")
@@ -36,15 +36,39 @@ def backbone(model: FittedModel) -> keras.Model:
     )
 
 
+def _view(name: str, part: Any) -> Any:
+    """An ensemble's contributions come from a frozen copy: a `.keras` file cannot share a nested model's layers."""
+    if not isinstance(part, Ensemble):
+        return as_layer(name, part)
+
+    def apply(features: Any) -> tuple[Any, Any]:
+        terms = [_contributions(block, _suffix(i), features) for i, block in enumerate(part.whole.blocks)]
+        return as_layer(name, part.whole)(features), keras.ops.concatenate(terms, axis=1)
+
+    return apply
+
+
+def _contributions(block: Block, suffix: str, features: Any) -> Any:
+    (*before, parallel), weights = _block_layers(block, None, suffix)
+    layer = layers.Contributions.from_config(
+        {**parallel.get_config(), "name": f"contributions{suffix}", "trainable": False}
+    )
+    terms = _through([*before, layer], features)
+    layer.set_weights(weights)
+    return terms
+
+
+def _suffix(number: int) -> str:
+    return f"_{number + 1}" * (number > 0)
+
+
 def as_layer(name: str, part: Any) -> keras.layers.Layer:
     """One part of a fitted model. A network of one block is a `Sequential`."""
     if not isinstance(part, BlockSum):
         kind = next(each for each in FittedLayer.__subclasses__() if isinstance(part, each.part_type))
         return kind(**{field.name: getattr(part, field.name) for field in dataclasses.fields(part)}, name=name)
     dtype = part.blocks[0].weights.dtype.name
-    chains = [
-        _block_layers(block, None if i else part.offset, f"_{i + 1}" * (i > 0)) for i, block in enumerate(part.blocks)
-    ]
+    chains = [_block_layers(block, None if i else part.offset, _suffix(i)) for i, block in enumerate(part.blocks)]
     clip = [] if part.bound is None else [layers.Truncation(part.bound, dtype=dtype, name="truncation")]
     any_length = any(isinstance(block.network, ProfileNetwork) for block in part.blocks)
     features = keras.Input((None if any_length else part.blocks[0].inputs,), dtype=dtype)

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from zoo.engines.fused.forward import network_forward
+from zoo.engines.fused.forward import network_forward, subnetwork_sums
 from zoo.model.fitted import FittedModel
 from zoo.networks.arrays import NumpyOps
-from zoo.networks.blocks import BlockSum
+from zoo.networks.blocks import BlockSum, Ensemble
+from zoo.networks.parallel import ParallelNetwork
 
 _BATCH_NUMBERS = 500_000
 
@@ -27,7 +28,8 @@ _OPS = _RowWiseOps()
 
 
 def predict(model: FittedModel, x: np.ndarray) -> dict[str, np.ndarray]:
-    return in_batches(lambda rows: model.outputs(rows, _OPS, _view), x, max(model.scaling.num_features, x.shape[1]))
+    width = max(model.scaling.num_features, x.shape[1], model.disagreement.centres.size if model.disagreement else 0)
+    return in_batches(lambda rows: model.outputs(rows, _OPS, _view), x, width)
 
 
 def network_outputs(model: FittedModel, x: np.ndarray) -> np.ndarray:
@@ -51,4 +53,10 @@ def in_batches(function: Callable[[np.ndarray], dict[str, Any]], x: np.ndarray, 
 
 
 def _view(name: str, part: Any) -> Callable[[Any], Any]:
+    if isinstance(part, Ensemble):
+        return partial(part, ops=_OPS, contributions=_contributions)
     return partial(part, ops=_OPS, forward=network_forward) if isinstance(part, BlockSum) else partial(part, ops=_OPS)
+
+
+def _contributions(network: ParallelNetwork, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return subnetwork_sums(network, weights, x, network.num_subnetworks)

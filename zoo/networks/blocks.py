@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -77,6 +78,22 @@ class BlockSum:
         forward = forward or partial(_forward, ops)
         first, *rest = (forward(block.network, block.weights, block.project(x, ops)) for block in self.blocks)
         return sum(rest, first) if self.offset is None else sum(rest, first) + self.offset
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """x ↦ the outputs of a sum of parallel blocks, and what each of its subnetworks adds: `(rows, K, outputs)`."""
+
+    whole: BlockSum
+
+    def __call__(self, x: Array, ops: Ops = NUMPY, contributions: Any = None) -> tuple[Array, Array]:
+        """`contributions` is `ParallelNetwork.contributions` as an engine computes it."""
+        each = contributions or (lambda network, weights, x: network.contributions(weights, x, ops))
+        parts = [each(block.network, block.weights, block.project(x, ops)) for block in self.whole.blocks]
+        added = ops.concatenate(parts, axis=1) if parts[1:] else parts[0]
+        sums = ops.sum(ops.transpose(added, (0, 2, 1)), axis=2)  # ONNX Runtime is slow to sum along a middle axis
+        offset = self.whole.offset
+        return self.whole.truncate(sums if offset is None else sums + offset, ops), added
 
 
 def _forward(ops: Ops, network: Network, weights: np.ndarray, x: Array) -> Array:

@@ -61,6 +61,11 @@ def weighted_sum(heads: Array, outer: Array, ops: Ops) -> Array:
     return ops.transpose(sums, (1, 0))
 
 
+def weighted_heads(heads: Array, outer: Array, ops: Ops) -> Array:
+    """Each aₖ·gₖ: from `(K, heads, rows)` and the outer weights `(K, heads, outputs)` to `(rows, K, outputs)`."""
+    return ops.transpose(product(heads, outer, ops), (2, 0, 1))
+
+
 @dataclass(frozen=True)
 class ParallelNetwork(Network):
     """K logistic subnetworks and their outer weights.
@@ -122,14 +127,16 @@ class ParallelNetwork(Network):
         layers, outer = self.layers(weights, ops)
         outer = ops.reshape(outer, (-1, self.outputs))
         if self._one_by_one(ops):
-            heads = [layer_values(own, x, ops.sigmoid, ops)[-1] for own in subnetworks(layers)]
-            return ops.matmul(ops.concatenate(heads, axis=1), outer)
+            return ops.matmul(_heads_side_by_side(layers, x, ops), outer)
         return weighted_sum(self._values(layers, x, ops)[-1], outer, ops)
 
     def contributions(self, weights: Array, x: Array, ops: Ops) -> Array:
         """What each subnetwork adds to the outputs, `(rows, K, outputs)`. x may be `(rows, K, d)`."""
         layers, outer = self.layers(weights, ops)
-        return ops.transpose(product(self._values(layers, x, ops)[-1], outer, ops), (2, 0, 1))
+        if not self._one_by_one(ops):
+            return weighted_heads(self._values(layers, x, ops)[-1], outer, ops)
+        heads = ops.reshape(_heads_side_by_side(layers, x, ops), (-1, *outer.shape[:2]))
+        return heads * outer[:, 0] if self.widths[-1] == 1 else weighted_heads(rows_last(heads, ops), outer, ops)
 
     def pull_back(self, weights: np.ndarray, x: Array, slopes: Array, ops: Ops) -> Array:
         layers, outer = self.layers(weights)
@@ -175,6 +182,11 @@ class ParallelNetwork(Network):
             layer[:, :-1] /= 2
             layer[:, -1] += layer[:, :-1].sum(axis=1)
         return centred, outer.sum(axis=1)
+
+
+def _heads_side_by_side(layers: Layers, x: Array, ops: Ops) -> Array:
+    """`(rows, K·heads)`, from one subnetwork at a time."""
+    return ops.concatenate([layer_values(own, x, ops.sigmoid, ops)[-1] for own in subnetworks(layers)], axis=1)
 
 
 def subnetworks(layers: Layers) -> list[Layers]:

@@ -83,6 +83,7 @@ class Fit:
 
     `refit` runs trials more cheaply than the recipe would with the chosen settings. `folds` has the fold of each row
     and the fold that each subnetwork left out, so that a continued model can leave out the same rows.
+    Where each subnetwork is a whole model and the network is their mean, `shares` has their weights in it.
     """
 
     trained: BlockSum
@@ -95,3 +96,4 @@ class Fit:
     details: dict[str, Any] = field(default_factory=dict)
     refit: Callable[[list[Trial]], list[np.ndarray]] | None = None
     folds: tuple[np.ndarray, np.ndarray] | None = None
+    shares: np.ndarray | None = None

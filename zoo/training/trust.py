@@ -9,6 +9,7 @@ from zoo.evaluation.scores import known_mean
 from zoo.model.fitted import FittedModel
 from zoo.networks.arrays import NUMPY
 from zoo.training.calibration import novelty
+from zoo.training.calibration.disagreement import can_disagree, with_disagreement
 from zoo.training.calibration.intervals import Checked, calibrate
 from zoo.training.calibration.probabilities import calibrated_slope
 from zoo.training.calibration.shifts import ShiftedErrors, with_shifts
@@ -24,6 +25,8 @@ from zoo.transforms.novelty import InputRange, Neighbourhoods, Shifts
 
 _COMMON_CATEGORY = 0.05
 _MOST_KNOWN = 2000
+_FAR, _FAR_FOR_AN_ENSEMBLE = 0.5, 1.0
+"""The excess at which the inputs are taken to say nothing. Members that disagree do part of the widening."""
 
 
 def calibrated_model(
@@ -31,7 +34,9 @@ def calibrated_model(
 ) -> tuple[FittedModel, dict[str, np.ndarray]]:
     """The model, calibrated on the network's held-out `outputs` for the rows `checked`; and its answers for those."""
     dataset, rows = data.dataset, data.rows.take(checked)
-    model = FittedModel(dataset.schema, data.scaling, _range(job, data), fit.trained, data.units)
+    shares = fit.shares if can_disagree(fit.trained, fit.shares) else None
+    far = _FAR if shares is None else _FAR_FOR_AN_ENSEMBLE
+    model = FittedModel(dataset.schema, data.scaling, _range(job, data, far), fit.trained, data.units)
     model = replace(model, combinations=_combinations(job, trainer, data, fit))
     if fit.link:
         slope = fit.link.slope
@@ -55,7 +60,10 @@ def calibrated_model(
         stretch = np.maximum(widths[0] / widths[1], 1)
         rule = replace(rule, radius=stretch * rule.radius, below=stretch * rule.below)
     prior = np.nanquantile(np.abs(dataset.y - known_mean(dataset.y)), job.settings.coverage, axis=0)
-    return replace(model, interval=replace(rule, prior=prior + 1e-300), spread=spread), answers
+    model = replace(model, interval=replace(rule, prior=prior + 1e-300, far=far, widening=2 / far), spread=spread)
+    if shares is not None:
+        model = with_disagreement(trainer.engine, model, data.rows.x, shares, job.settings.coverage)
+    return model, answers
 
 
 def with_shifted_intervals(
@@ -91,9 +99,9 @@ def with_shifted_intervals(
     return replace(model, interval=wider, shifts=shifts, range=limits)
 
 
-def _range(job: Job, data: Prepared) -> InputRange:
+def _range(job: Job, data: Prepared, far: float) -> InputRange:
     schema = data.dataset.schema
-    limits = novelty.input_range(schema, data.dataset.x)
+    limits = novelty.input_range(schema, data.dataset.x, far)
     if job.parent:
         limits = novelty.joined_range(job.parent.fitted.range, limits)
     names = [column.name for column in schema.columns]

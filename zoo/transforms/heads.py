@@ -34,12 +34,14 @@ class TargetScale:
 class IntervalRule:
     """The ends of a prediction interval, which reaches `radius·size` above the prediction and `below·size` below it.
 
-    It takes `[prediction (rows, targets), excess (rows,)]`, then `spread (rows, targets)` if that is not 0, and
-    `shift (rows, shifts)` if there are `shift_radius`. The size is exp(spread)·prediction^power.
+    It takes `[prediction (rows, targets), excess (rows,)]`, then `spread (rows, targets)` if that is not 0,
+    `shift (rows, shifts)` if there are `shift_radius`, and `disagreement (rows, targets)` if it is of an `ensemble`.
+    The size is exp(spread)·prediction^power.
 
     The rows that calibrate the radii say nothing of the world away from them. So each reach is multiplied by
     1 + widening·excess, and grows towards `prior`, the reach that needs no inputs, which it has at an excess of `far`.
-    Nor is it less than the root sum of squares of the shifts' reaches, each `shift·shift_radius·size^shift_power`.
+    Nor is it less than the root sum of squares of the shifts' reaches, each `shift·shift_radius·size^shift_power`;
+    nor than the disagreement, which is a share of the prediction if there is a `power`.
     """
 
     radius: np.ndarray
@@ -51,9 +53,11 @@ class IntervalRule:
     shift_radius: np.ndarray = field(default_factory=no_numbers)
     shift_power: np.ndarray = field(default_factory=no_numbers)
     nonnegative: np.ndarray = field(default_factory=no_numbers)
+    ensemble: bool = False
 
     def __call__(self, inputs: list[Array], ops: Ops = NUMPY) -> tuple[Array, Array]:
         prediction, excess, *rest = inputs
+        disagreement = rest.pop() if self.ensemble else None
         shift = rest.pop() if len(self.shift_radius) else None
         log_size = self.log_size(prediction, rest[0] if rest else None, ops)
         excess = ops.minimum(ops.expand_dims(excess, 1), ops.constant(1e6, prediction))
@@ -69,6 +73,9 @@ class IntervalRule:
             sizes = ops.exp(ops.expand_dims(log_size, 1) * ops.constant(self.shift_power, prediction))
             each = ops.expand_dims(shift, 2) * ops.constant(self.shift_radius, prediction) * sizes
             reaches = [ops.maximum(reach, ops.sqrt(ops.sum(each * each, axis=1))) for reach in reaches]
+        if disagreement is not None:
+            least = disagreement * prediction if len(self.power) else disagreement
+            reaches = [ops.maximum(reach, least) for reach in reaches]
         return _floored(prediction - reaches[0], self.nonnegative, ops), prediction + reaches[1]
 
     @cached_property

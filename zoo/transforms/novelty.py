@@ -92,6 +92,28 @@ class Neighbourhoods:
 
 
 @dataclass(frozen=True, eq=False)
+class Disagreement:
+    """`gain` times the standard deviation of the members' answers: `(rows, K, targets)` to `(rows, targets)`.
+
+    It takes what each member adds to the ensemble's outputs. Less its `centres[k]`, that is `shares[k]` of its answer.
+    """
+
+    shares: np.ndarray
+    centres: np.ndarray
+    gain: np.ndarray
+
+    def __call__(self, contributions: Array, ops: Ops = NUMPY) -> Array:
+        added = ops.transpose(contributions, (0, 2, 1)) - ops.constant(self.centres.T, contributions)
+        own, mean = (ops.constant(each, added) for each in self._factors)
+        apart = added * own - ops.sum(added, axis=2, keepdims=True) * mean
+        return ops.sqrt(ops.sum(apart * apart, axis=2) + ops.constant(1e-36, added))  # a finite gradient at 0
+
+    @cached_property
+    def _factors(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.outer(self.gain, self.shares**-0.5), np.outer(self.gain, self.shares**0.5)
+
+
+@dataclass(frozen=True, eq=False)
 class Shifts:
     """How a row differs from shuffled training rows: `(rows, columns)` to `(rows, 2)`, and 0 where it does not.
 

@@ -1,6 +1,7 @@
 """The flag and the interval away from the data, and on ordinary rows."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pytest
 
 import zoo
 from tests.tables import QUICK
+from zoo.model.numpy_view import predict
+from zoo.transforms.novelty import Disagreement
 
 
 def table(rows=500, seed=0):
@@ -57,3 +60,23 @@ def test_a_rare_category_is_not_an_unseen_one():
     trained = zoo.train("regression", rows, settings={"effort": 0.02, "tune": False, "num_subnetworks": 2})
     assert trained.predict(rows).out_of_range.mean() < 0.02
     assert trained.predict(rows[:5].assign(shop="elsewhere")).out_of_range.all()
+
+
+def test_the_disagreement_is_the_weighted_deviation_of_the_members_answers():
+    random, shares = np.random.default_rng(0), np.array([0.5, 0.3, 0.2])
+    answers, centres = random.normal(size=(6, 3, 2)), random.normal(size=(3, 2))
+    mean = np.average(answers, axis=1, weights=shares, keepdims=True)
+    expected = np.sqrt(np.average((answers - mean) ** 2, axis=1, weights=shares)) * [2, 5]
+    found = Disagreement(shares, centres, np.array([2, 5]))(answers * shares[:, None] + centres)
+    np.testing.assert_allclose(found, expected)
+
+
+def test_members_that_disagree_widen_the_interval_in_a_hole_that_no_column_shows():
+    x = np.random.default_rng(0).uniform(-1, 1, (900, 2))
+    y, hole = np.sin(5 * x[:, 0]) * np.cos(4 * x[:, 1]), np.hypot(*x.T) < 0.5
+    fitted = zoo.train("regression", (x[~hole], y[~hole]), settings={"effort": 0.1}).fitted
+    fitted = replace(fitted, combinations=None)
+    without = replace(fitted, disagreement=None, interval=replace(fitted.interval, ensemble=False))
+    after, before = (each["upper"] - each["lower"] for each in (predict(fitted, x), predict(without, x)))
+    assert after[hole].mean() > 1.5 * before[hole].mean()
+    assert (after[~hole] > 1.001 * before[~hole]).mean() < 0.04

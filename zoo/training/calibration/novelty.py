@@ -13,10 +13,8 @@ from zoo.networks.blocks import BlockSum
 from zoo.transforms.novelty import OUT_OF_RANGE, InputRange, Neighbourhoods
 
 _SAMPLE_NUMBERS = 4_000_000
-_NEVER_SEEN = 0.5
-"""The excess of a category, or of a blank, that training never saw."""
 _OFTEN_NEW = 0.26
-"""The same where new categories are so common that the validation rows had their share: flagged, and little more."""
+"""The excess of a new category where the validation rows had their share of those: flagged, and little more."""
 _STRAY_GAP = 5
 _HOLE_SHARE = 0.05
 _HOLE_UNIT = 0.25
@@ -25,8 +23,8 @@ _MOST_CLUSTERS, _CLUSTER_ROWS = 64, 10
 _NEIGHBOURHOOD_ROWS = 3000
 
 
-def input_range(schema: Schema, x: np.ndarray) -> InputRange:
-    """The ranges, holes, blanks and categories of the rows x."""
+def input_range(schema: Schema, x: np.ndarray, never_seen: float) -> InputRange:
+    """The ranges, holes, blanks and categories of the rows x. A category or blank that they lack is `never_seen`."""
     low, high = np.array([(column.low, column.high) for column in schema.columns]).T
     coded = np.array([column.kind == "category" for column in schema.columns])
     if schema.shape:
@@ -34,7 +32,7 @@ def input_range(schema: Schema, x: np.ndarray) -> InputRange:
         channels = schema.shape[-1] if len(schema.shape) > 1 else 1
         low, high = low.reshape(-1, channels).min(axis=0), high.reshape(-1, channels).max(axis=0)
         counts = (~np.isnan(x)).reshape(len(x), -1, channels).sum(axis=1)
-        blank = _NEVER_SEEN * (counts.mean(axis=0) > 0)
+        blank = never_seen * (counts.mean(axis=0) > 0)
         fewest = max(1, int(counts.min(initial=x.shape[1], where=counts > 0)) // 2)
         return InputRange(low, _above(low, high), blank=blank, fewest=fewest)
     numbers = np.flatnonzero([column.kind in ("number", "date") for column in schema.columns])
@@ -43,9 +41,9 @@ def input_range(schema: Schema, x: np.ndarray) -> InputRange:
     low[numbers], high[numbers], left_out = _without_strays(sample, ordered, counts, low[numbers], high[numbers])
     usual, rare = np.sort(left_out)[[int(0.9 * len(sample)), -2 - len(sample) // 100]]
     singles = [(np.bincount(x[x[:, i] >= 0, i].astype(int)) == 1).mean(dtype=float) for i in np.flatnonzero(coded)]
-    unseen = np.full(len(coded), _NEVER_SEEN)
-    unseen[coded] = np.where(np.nan_to_num(singles) > 0, _OFTEN_NEW, _NEVER_SEEN)
-    blank = np.array([_NEVER_SEEN * (not column.blanks) for column in schema.columns])
+    unseen = np.full(len(coded), never_seen)
+    unseen[coded] = np.where(np.nan_to_num(singles) > 0, _OFTEN_NEW, never_seen)
+    blank = np.array([never_seen * (not column.blanks) for column in schema.columns])
     gain = OUT_OF_RANGE / max(rare - usual, OUT_OF_RANGE)
     at, start, end = _holes(ordered, counts, low[numbers], high[numbers])
     holes = numbers[at], start, end, _HOLE_UNIT * (high - low)[numbers[at]]
@@ -59,7 +57,7 @@ def joined_range(first: InputRange, second: InputRange) -> InputRange:
         fewest = min(first.fewest or second.fewest, second.fewest)
         return replace(second, low=np.minimum(low, second.low), high=np.maximum(high, second.high), fewest=fewest)
     low, high = np.minimum(first.low, second.low), np.maximum(first.high, second.high)
-    return InputRange(low, high, second.coded, second.unseen, np.minimum(first.blank, second.blank))
+    return InputRange(low, high, second.coded, second.unseen, second.blank * (first.blank > 0))
 
 
 def neighbourhoods(
