@@ -49,7 +49,9 @@ class Context:
         rows, x = self.problem.rows, np.concatenate([trial.x for trial in trials])
         blank = np.full((len(x), self.problem.outputs), np.nan, x.dtype)
         more = Rows(np.vstack([rows.x, x]), np.vstack([rows.y, blank]), np.pad(rows.weights, (0, len(x))))
-        context = Context(self.trainer, replace(self.problem, rows=more), self.plan)
+        # A shift's errors dwarf what more training would gain.
+        plan = replace(self.plan, steps=(self.plan.steps + 1) // 2, effort=self.plan.effort / 2)
+        context = Context(self.trainer, replace(self.problem, rows=more), plan)
         context.initializer = self.initializer
         outside = np.split(len(rows) + np.arange(len(x)), np.cumsum([len(trial.x) for trial in trials])[:-1])
         inside = [self.trainer.random("trial rows").permutation(trial.train).astype(np.int32) for trial in trials]
