@@ -73,12 +73,15 @@ def _descend(
     if early_stop:
         steps = int(min(history, key=lambda line: line["validation_risk"])["step"])
         departures.append("The step count and the settings left open were chosen on validation rows.")
-    chosen = prescribed.chosen(steps) if settings.schedule == "theorem" else {"steps": steps, "step_size": step_size}
+    if settings.schedule == "theorem":
+        chosen, derived = candidate.chosen | prescribed.chosen(steps), {}
+    else:
+        chosen, derived = candidate.chosen | {"steps": steps}, {"step_size": step_size}
     trained = replace(start, weights=path.weights(step_size, steps))
     checked = trainer.engine.outputs(trained.network, trained.weights, problem.validation.x)
     link = None if problem.regression else link_of("least-squares")
     details = {"steps": steps, "step_size": step_size}
-    return Fit(BlockSum((trained,)), checked, tuned, link, {**candidate.chosen, **chosen}, history, departures, details)
+    return Fit(BlockSum((trained,)), checked, tuned, link, chosen, history, departures, details, derived=derived)
 
 
 RECIPE = Recipe(ParallelOuterSettings, fit, data="wave", task="regression", inherited=parallel_gd.INHERITED)

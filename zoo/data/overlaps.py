@@ -16,7 +16,6 @@ _MOST_OF_ALL, _MOST_OF_A_CLASS = 0.3, 0.8
 _STRETCHES = 10
 _LONGEST_STRETCH = 250
 _FEWEST_DISTINCT = 20
-"""With fewer distinct rows than this, copies are replicates of a small design, and new rows will be too."""
 
 
 @dataclass(frozen=True)
@@ -83,11 +82,16 @@ def find_timeline(x: np.ndarray, channels: int) -> Timeline:
     # No recording comes round to its start, but signals made by one formula do.
     rooted = sources[earlier] == earlier
     roots, lag = np.where(rooted, earlier, rows), lag * rooted
-    if len(distinct) >= _FEWEST_DISTINCT or 2 * len(distinct) > len(x):
+    if not are_replicates(len(distinct), len(x)):
         roots, lag = roots[originals], lag[originals]
     spans = np.zeros(len(x), np.int64)
     np.maximum.at(spans, roots, lag + signals.shape[1])
     return Timeline((np.cumsum(spans) - spans)[roots] + lag, signals.shape[1])
+
+
+def are_replicates(distinct: int, rows: int) -> bool:
+    """Whether the rows repeat a small design. New rows will then be copies too, so a split may part them."""
+    return distinct < _FEWEST_DISTINCT and 2 * distinct <= rows
 
 
 def _first_copies(x: np.ndarray) -> np.ndarray:

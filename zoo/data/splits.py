@@ -4,10 +4,8 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.dataset import Dataset
+from zoo.data.overlaps import are_replicates
 from zoo.errors import ZooError
-
-# With fewer distinct inputs than this, the rows are replicates of a small design, and new rows will be too.
-_FEWEST_GROUPS = 20
 
 
 def assign_folds(dataset: Dataset, num_folds: int, seed: int) -> np.ndarray:
@@ -79,7 +77,7 @@ def _groups(dataset: Dataset, num_parts: int, seed: int) -> tuple[np.ndarray, np
     """
     group = pd.factorize(row_hashes(dataset.x) if dataset.units is None else dataset.units)[0]
     count = group.max() + 1
-    if dataset.units is None and (count < num_parts or (count < _FEWEST_GROUPS and 2 * count <= len(group))):
+    if dataset.units is None and (count < num_parts or are_replicates(count, len(group))):
         group = np.arange(len(group))
     size = np.bincount(group)
     order = np.random.default_rng(seed).permutation(len(size))

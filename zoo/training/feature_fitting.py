@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from zoo.data.schema import Schema
-from zoo.training.calendars import cycles
+from zoo.transforms.calendars import cycles
 from zoo.transforms.features import FeatureMap
 from zoo.transforms.parts import part_from_config
 

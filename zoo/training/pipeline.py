@@ -19,7 +19,7 @@ from zoo.training.preparation import Prepared, prepare
 from zoo.training.problem import Fit
 from zoo.training.progress import Reporter
 from zoo.training.trainer import Trainer
-from zoo.training.trials import Outcome, Trials, refit_by_recipe
+from zoo.training.trials import ORIGINS, Outcome, Trials, refit_by_recipe
 from zoo.version import __version__
 
 _KEPT_ROWS = 5000
@@ -77,12 +77,17 @@ def _trials(
     fresh = data.inherited.folds == NEW if data.inherited else np.ones(len(dataset.x), bool)
     refit = fit.refit or refit_by_recipe(trainer, job.recipe, data.problem, job.settings, fit)
     trials = Trials(trainer, dataset, data.scaling, data.fitted, fresh, refit)
-    said = answers.get("prediction", answers.get("probabilities"))
-    y = dataset.y[checked] if "prediction" in answers else np.eye(len(dataset.schema.classes))[dataset.y[checked]]
-    unexplained = np.nanmin(known_mean((y - said) ** 2) / (known_mean((y - known_mean(y)) ** 2) + 1e-300))
-    telling = not structure.by_group and structure.between > _TELLING_GROUPS * unexplained
-    later = trials.later(4 if fit.refit else 2) if dataset.times is not None else None
+    later = None if dataset.times is None else trials.later(ORIGINS if fit.refit else ORIGINS[:2])
+    found = structure.between > 0 and not structure.by_group
+    telling = found and structure.between > _TELLING_GROUPS * _unexplained(dataset.y[checked], answers)
     return trials.new_groups() if telling else None, later
+
+
+def _unexplained(y: np.ndarray, answers: dict[str, np.ndarray]) -> float:
+    """The squared error as a share of the variance, for the target or class where that is least."""
+    said = answers["prediction" if "prediction" in answers else "probabilities"]
+    y = y if "prediction" in answers else np.eye(said.shape[1])[y]
+    return np.nanmin(known_mean((y - said) ** 2) / (known_mean((y - known_mean(y)) ** 2) + 1e-300))
 
 
 def _card(job: Job, trainer: Trainer, data: Prepared, fit: Fit, seconds: float) -> Card:
@@ -111,7 +116,9 @@ def _card(job: Job, trainer: Trainer, data: Prepared, fit: Fit, seconds: float) 
         version=__version__,
         task=task,
         seed=job.seed,
-        settings={key: list(v) if isinstance(v, tuple) else v for key, v in (settings | fit.chosen).items()},
+        settings={
+            key: list(v) if isinstance(v, tuple) else v for key, v in (settings | fit.chosen | fit.derived).items()
+        },
         details=fit.details,
         data=record,
         weights=fit.trained.size,

@@ -79,7 +79,8 @@ class Fit:
 
     `checked` holds outputs from a network that was not fitted to the row in question: one for each validation row of
     a hold-out recipe, or else for each row (NaN where there is none). `chose` says whether those rows
-    decided anything. `chosen` holds the value that the run gave to each setting that was left open.
+    decided anything. `chosen` holds the value that the run gave to each setting that was left open. `derived`
+    holds those that follow from the rows instead, which a fit to other rows must work out anew.
 
     `refit` runs trials more cheaply than the recipe would with the chosen settings. `folds` has the fold of each row
     and the fold that each subnetwork left out, so that a continued model can leave out the same rows.
@@ -97,3 +98,4 @@ class Fit:
     refit: Callable[[list[Trial]], list[np.ndarray]] | None = None
     folds: tuple[np.ndarray, np.ndarray] | None = None
     shares: np.ndarray | None = None
+    derived: dict[str, Any] = field(default_factory=dict)

@@ -15,6 +15,7 @@ from zoo.training.job import Job
 from zoo.training.preparation import Prepared
 from zoo.training.problem import Fit
 from zoo.training.trials import Outcome
+from zoo.transforms.calendars import DAY
 
 
 def validation_scores(
@@ -85,7 +86,7 @@ def test_scores(job: Job, data: Prepared, model: Predictor) -> Scores:
 def _duration(length: float, dataset: Dataset) -> str:
     if not any(column.name == dataset.time_name and column.kind == "date" for column in dataset.schema.columns):
         return f"{length:,.4g}"
-    units = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
+    units = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
     name = next((name for name, size in units.items() if length >= 2 * size), "seconds")
     return f"{length / units[name]:,.0f} {name}"
 

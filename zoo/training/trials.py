@@ -18,6 +18,8 @@ from zoo.transforms.features import FeatureMap
 
 HORIZON = 0.1
 """How far ahead each forward trial looks, as a share of the rows."""
+ORIGINS = np.linspace(1 - HORIZON / 2, 1 - 2.6 * HORIZON, 4)
+"""The shares of the rows that come before each, from the latest back."""
 _GROUP_FOLDS = 4
 _TRIAL_ROWS = 2000
 _LEAST_ROWS = 12
@@ -51,11 +53,10 @@ class Trials:
     fresh: np.ndarray
     refit: Refit
 
-    def later(self, count: int) -> Outcome | None:
-        """From each of up to `count` origins, the next rows. A trend is held where those training rows end."""
+    def later(self, origins: np.ndarray) -> Outcome | None:
+        """From each of the `origins`, the next rows. A trend is held where those training rows end."""
         times = self.dataset.times
         assert times is not None
-        origins = np.linspace(1 - HORIZON / 2, 1 - 2.6 * HORIZON, 4)[:count]
         ends = np.nanquantile(times, [origins, np.minimum(origins + HORIZON, 1)], method="lower").T
         levels = np.unique(times[~np.isnan(times)])
         following = levels[np.searchsorted(levels, ends[:, 0], "right").clip(max=len(levels) - 1)]
@@ -100,9 +101,7 @@ def refit_by_recipe(trainer: Trainer, recipe: Recipe, problem: Problem, settings
     """One untuned run of the recipe for each trial, with the settings that the full run chose."""
     names = {field.name for field in dataclasses.fields(settings)}
     chosen = {key: tuple(v) if isinstance(v, list) else v for key, v in fit.chosen.items() if key in names}
-    fixed = replace(
-        settings, **{**chosen, "step_size": settings.step_size} if "step_size" in names else chosen, tune=False
-    )
+    fixed = replace(settings, **chosen, tune=False)
 
     def run(trial: Trial) -> np.ndarray:
         groups = None if problem.groups is None else problem.groups[trial.train]

@@ -6,7 +6,7 @@ import pytest
 
 import zoo
 from tests.tables import QUICK
-from zoo.training.calendars import cycles
+from zoo.transforms.calendars import cycles
 
 DAY = 86_400
 

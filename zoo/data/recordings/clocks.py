@@ -11,6 +11,7 @@ from zoo.data.columns.kinds import infer_kind
 from zoo.data.columns.reader import CellReader
 from zoo.data.schema import BLANK_TEXTS, Column
 from zoo.data.table import Table, fold
+from zoo.transforms.calendars import DAY
 
 _UNIT = r"( ?[(\[]?(in )?(s|secs?|seconds|[mnuµμ]s|millis|min|h|utc|idx|index|no|number)[)\]]?)?"
 _SURELY_TIME = re.compile(rf"(time ?(stamp|step|point)?s?|date ?time|zeit){_UNIT}")
@@ -18,7 +19,6 @@ _PERHAPS_TIME = re.compile(
     rf"(t|ts|.*time.*|clock|step|sample|frame|index|tick|epoch|.*elapsed|seconds|millis|ms){_UNIT}"
 )
 _FEWEST_STEPS = 7
-_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def sequence(
             continue
         times = reader.encode(table, at, Column("", kind), ", or give the column to --drop")[order]
         if at in reader.spans:  # a time of day starts again at midnight
-            times = times + _DAY * np.cumsum(np.diff(times, prepend=times[0]) < -0.9 * _DAY)
+            times = times + DAY * np.cumsum(np.diff(times, prepend=times[0]) < -0.9 * DAY)
         if known or _is_clock(times, runs, fold(table.names[at]), kind == "date"):
             clocks[at] = times
     steps = [np.nan_to_num(np.diff(times)[within]) for times in clocks.values()]

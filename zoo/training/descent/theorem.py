@@ -20,6 +20,7 @@ from zoo.training.descent.outer_weights import OuterPath
 from zoo.training.descent.search import SEARCH_ROWS, Candidate, is_tuned, link_of
 from zoo.training.problem import Fit, Problem
 from zoo.training.trainer import Trainer
+from zoo.transforms.calendars import YEAR
 
 _FLOW_TIME = 1000.0
 _FEW_STEPS = 2000
@@ -109,5 +110,5 @@ def _expected_time(landscape: Landscape, plan: Prescription) -> str:
     began = time.perf_counter()
     landscape.objective.descend(landscape.start, sizes)
     seconds = (time.perf_counter() - began) / len(sizes) * plan.steps
-    years = seconds / (365.25 * 86400)
+    years = seconds / YEAR
     return f"{years:,.0f} years" if years >= 2 else f"{datetime.timedelta(seconds=math.ceil(seconds))} (h:mm:ss)"

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-_DAY = 86_400.0
+DAY = 86_400.0
+YEAR = 365.2425 * DAY
 # The period; when the first wave peaks; the most harmonics; and how many periods the dates must span.
 # Unix time starts on a Thursday. The week's wave peaks as Saturday ends, so that a threshold on it is the weekend.
-_CYCLES = ((_DAY, 0.0, 3, 2), (7 * _DAY, 3 * _DAY, 3, 3), (365.2425 * _DAY, 0.0, 2, 1))
+_CYCLES = ((DAY, 0.0, 3, 2), (7 * DAY, 3 * DAY, 3, 3), (YEAR, 0.0, 2, 1))
 _ROWS_TO_A_HARMONIC = 100
 
 
