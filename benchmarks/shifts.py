@@ -66,11 +66,13 @@ def groups(folder: Path) -> Iterator[Case]:
 
     for seed, role in enumerate(({}, {"drop": "patient_id"}, {"group": "patient_id"})):
         yield cut("parkinsons", read(folder, "parkinsons"), "patient_id", seed, **role)
-    for seed, role in enumerate(({}, {"drop": "label"}, {"group": "label"})):
+    roles = ({}, {"drop": "label"}, {"group": "label"})
+    for seed, role in enumerate(roles):
         yield cut("concrete mixes", with_label(read(folder, "concrete"), 7), "label", seed, **role)
+        yield cut("ames districts", read(folder, "ames"), "neighborhood", seed, group="neighborhood")
+    for seed, role in enumerate(5 * roles):  # with so few groups, one split says little
         yield cut("building shapes", with_label(read(folder, "energy"), 5), "label", seed, **role)
         yield cut("yacht hulls", with_label(read(folder, "yacht"), 5), "label", seed, **role)
-        yield cut("ames districts", read(folder, "ames"), "neighborhood", seed, group="neighborhood")
     for seed in range(16):
         random, count = np.random.default_rng(seed), (24, 45, 90, 300)[seed // 4]
         machine = random.integers(count, size=1800)

@@ -4,6 +4,7 @@ from zoo.layers.filter_bank import FilterBank
 from zoo.layers.fitted import (
     ClassLabel,
     ClassProbabilities,
+    ClassShrinkage,
     ColumnScaling,
     CombinationExcess,
     Interval,
@@ -22,6 +23,7 @@ from zoo.layers.truncation import Truncation
 __all__ = [
     "ClassLabel",
     "ClassProbabilities",
+    "ClassShrinkage",
     "ColumnScaling",
     "CombinationExcess",
     "Contributions",

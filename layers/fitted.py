@@ -8,7 +8,7 @@ import numpy as np
 
 from zoo.layers.namespace import KERAS
 from zoo.transforms.features import FeatureMap
-from zoo.transforms.heads import DecisionRule, IntervalRule, ProbabilityLink, TargetScale
+from zoo.transforms.heads import DecisionRule, IntervalRule, ProbabilityLink, Shrinkage, TargetScale
 from zoo.transforms.novelty import Disagreement, InputRange, Neighbourhoods, Shifts
 from zoo.transforms.parts import part_from_config
 
@@ -122,6 +122,16 @@ class ClassProbabilities(FittedLayer):
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (input_shape[0], max(input_shape[1], 2))
+
+
+@keras.saving.register_keras_serializable("zoo")
+class ClassShrinkage(FittedLayer):
+    """`zoo.transforms.heads.Shrinkage` as a layer: less certain probabilities for later rows and new groups."""
+
+    part_type = Shrinkage
+
+    def compute_output_shape(self, input_shape: list[Shape]) -> Shape:
+        return input_shape[0]
 
 
 @keras.saving.register_keras_serializable("zoo")

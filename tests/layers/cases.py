@@ -63,6 +63,7 @@ CASES = {
     ),
     "MemberDisagreement": case(layers.MemberDisagreement, [(3, 2)], [0.5, 0.3, 0.2], [[0, 1]] * 3, [2, 0.5]),
     "RowShift": case(layers.RowShift, [(3,)], group=0, time=2, end=-0.3, timescale=0.7),
+    "ClassShrinkage": case(layers.ClassShrinkage, [(3,), (2,)], [0.5, 0.3, 0.2], [0.4, 0.1]),
     "ClassLabel": case(layers.ClassLabel, [(2,)], 1, 0.2),
     "TargetUnits": case(layers.TargetUnits, [(2,)], [10.1, -3], [0.3, 7]),
     "Interval": case(layers.Interval, [(2,), (), (2,)], [0.3, 2]),

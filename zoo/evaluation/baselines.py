@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from zoo.data.dataset import Dataset
+from zoo.transforms.calendars import cycles
 
 GAUSSIAN_PROCESS_ROWS = 1500
 _LINEAR_NUMBERS = 2_000_000
@@ -66,7 +67,10 @@ def ridge(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Function:
 
 
 def plain_features(training: Dataset) -> Function:
-    """Standardised numbers with their blanks at the mean, flags for those blanks, and indicators of categories."""
+    """Standardised numbers with their blanks at the mean, flags for those blanks, and indicators of categories.
+
+    A date also gives the cycles that the recipes get.
+    """
     x, coded = training.x, np.array([column.kind == "category" for column in training.schema.columns])
     blank = ~np.isfinite(x[:, ~coded])
     mean = np.where(blank, 0, x[:, ~coded]).sum(axis=0) / (~blank).sum(axis=0).clip(1)
@@ -74,9 +78,13 @@ def plain_features(training: Dataset) -> Function:
     counted = {i: np.unique(np.nan_to_num(x[:, i], nan=-2), return_counts=True) for i in np.flatnonzero(coded)}
     levels = {i: codes[np.argsort(-counts, kind="stable")[:most]] for i, (codes, counts) in counted.items()}
 
+    dates = [i for i, column in enumerate(training.schema.columns) if column.kind == "date"]
+    cyclic, period, peak = np.reshape([(i, *wave) for i in dates for wave in cycles(x[:, i])], (-1, 3)).T
+
     def numbers(rows: np.ndarray) -> np.ndarray:
         known = np.isfinite(rows[:, ~coded])
-        return np.hstack([np.where(known, rows[:, ~coded] - mean, 0), ~known[:, blank.any(axis=0)]])
+        waves = np.nan_to_num(np.cos(2 * np.pi * (rows[:, cyclic.astype(int)] - peak) / period))
+        return np.hstack([np.where(known, rows[:, ~coded] - mean, 0), ~known[:, blank.any(axis=0)], waves])
 
     deviation = numbers(x).std(axis=0)
     scale = 1 / np.where(deviation > 1e-12 * np.abs(np.pad(mean, (0, len(deviation) - len(mean)))), deviation, np.inf)

@@ -11,7 +11,7 @@ from zoo.data.schema import Schema
 from zoo.networks.arrays import Array, Ops
 from zoo.networks.blocks import BlockSum, Ensemble
 from zoo.transforms.features import FeatureMap
-from zoo.transforms.heads import IntervalRule, ProbabilityLink, TargetScale
+from zoo.transforms.heads import IntervalRule, ProbabilityLink, Shrinkage, TargetScale
 from zoo.transforms.novelty import OUT_OF_RANGE, Disagreement, InputRange, Neighbourhoods, Shifts
 
 View = Callable[[str, Any], Callable[[Any], Any]]
@@ -37,6 +37,7 @@ class FittedModel:
     combinations: Neighbourhoods | None = None
     shifts: Shifts | None = None
     disagreement: Disagreement | None = None
+    shrinkage: Shrinkage | None = None
 
     def outputs(self, columns: Array, ops: Ops, view: View | None = None) -> dict[str, Array]:
         """The named outputs for raw `columns (rows, C)`."""
@@ -54,16 +55,17 @@ class FittedModel:
         else:
             scores, disagreement = part("network")(features), []
         precise = ops.cast(scores, ops.dtype(columns))
+        shift = [part("shifts")(columns)] if self.shifts else []
         if self.probabilities:
-            outputs = {"probabilities": part("probabilities")(precise)}
+            chances = part("probabilities")(precise)
+            outputs = {"probabilities": part("shrinkage")([chances, *shift]) if self.shrinkage else chances}
         else:
             outputs = {"prediction": part("units")(precise)}
         if self.interval:
             spread = [part("spread")(self.spread_inputs(features, scores, ops))] if self.spread else []
-            shift = [part("shifts")(columns)] if self.shifts else []
             inputs = [outputs["prediction"], excess, *spread, *shift, *disagreement]
             outputs["lower"], outputs["upper"] = part("interval")(inputs)
-            excess = excess + shift[0][:, 0] if shift else excess  # an unseen group has its own interval, and the flag
+        excess = excess + shift[0][:, 0] if shift else excess  # an unseen group has its own calibration, and the flag
         return {**outputs, "out_of_range": ops.greater(excess, OUT_OF_RANGE)}
 
     def spread_inputs(self, features: Array, scores: Array, ops: Ops) -> Array:

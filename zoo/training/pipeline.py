@@ -23,6 +23,7 @@ from zoo.training.trials import ORIGINS, Outcome, Trials, refit_by_recipe
 from zoo.version import __version__
 
 _KEPT_ROWS = 5000
+_FEW_GROUPS = 12
 _TELLING_GROUPS = 0.25
 """An input is tried as a group if its labels' own effects have this share of the shuffled rows' squared error."""
 
@@ -46,7 +47,13 @@ def run(job: Job, reporter: Reporter, checkpoint: Checkpoint | None) -> Training
         )
     honest = len(checked) and not data.problem.start_saw_rows
     groups, later = _trials(job, trainer, data, fit, checked, answers) if honest else (None, None)
-    model = trust.with_shifted_intervals(job, trainer, dataset, model, groups, later)
+    model = trust.shifted_model(job, trainer, dataset, model, groups, later)
+    tried = groups.rows if groups else checked if honest and data.structure.by_group else checked[:0]
+    if dataset.groups is not None and 0 < (count := len(np.unique(dataset.groups[tried]))) < _FEW_GROUPS:
+        trainer.notice(
+            f"The score on new groups rests on only {count} of {dataset.group_name!r}. "
+            "On other groups the error may be several times as large, or as small."
+        )
     if data.problem.start_saw_rows:
         trainer.notice(
             "The model that this one continues seems to have fitted these rows, so they give no honest score. Its "

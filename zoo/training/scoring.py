@@ -51,7 +51,7 @@ def trial_scores(
 ) -> dict[str, Scores]:
     scores, head = {}, model.probabilities or model.units
     assert head
-    for key, outcome in {"new_groups": groups, "later": later}.items():
+    for (key, outcome), shift in zip({"new_groups": groups, "later": later}.items(), np.eye(2), strict=True):
         if not outcome:
             continue
         if key == "later":
@@ -59,7 +59,9 @@ def trial_scores(
             text = f"each predicted from earlier rows alone, up to {reach} ahead in {dataset.time_name!r}"
         else:
             text = f"each predicted with no row of its {dataset.group_name!r}"
-        answers = {"probabilities" if model.probabilities else "prediction": head(outcome.outputs.astype(np.float64))}
+        said = head(outcome.outputs.astype(np.float64))
+        said = model.shrinkage([said, shift[None]]) if model.shrinkage else said
+        answers = {"probabilities" if model.probabilities else "prediction": said}
         title = (
             f"Score to expect on {'later rows' if key == 'later' else 'new groups'}, from {len(outcome.rows):,} rows"
         )

@@ -11,7 +11,7 @@ from zoo.networks.arrays import NUMPY
 from zoo.training.calibration import novelty
 from zoo.training.calibration.disagreement import can_disagree, with_disagreement
 from zoo.training.calibration.intervals import Checked, calibrate
-from zoo.training.calibration.probabilities import calibrated_slope
+from zoo.training.calibration.probabilities import calibrated_share, calibrated_slope
 from zoo.training.calibration.shifts import ShiftedErrors, with_shifts
 from zoo.training.continuing import NEW
 from zoo.training.feature_fitting import UNLIMITED
@@ -20,7 +20,7 @@ from zoo.training.preparation import Prepared
 from zoo.training.problem import Fit
 from zoo.training.trainer import Trainer
 from zoo.training.trials import HORIZON, Outcome
-from zoo.transforms.heads import ProbabilityLink
+from zoo.transforms.heads import ProbabilityLink, Shrinkage
 from zoo.transforms.novelty import InputRange, Neighbourhoods, Shifts
 
 _COMMON_CATEGORY = 0.05
@@ -66,27 +66,25 @@ def calibrated_model(
     return model, answers
 
 
-def with_shifted_intervals(
+def shifted_model(
     job: Job, trainer: Trainer, dataset: Dataset, model: FittedModel, groups: Outcome | None, later: Outcome | None
 ) -> FittedModel:
-    """The model with intervals for rows of new groups and for later rows, where those were tried."""
-    rule, units, names = model.interval, model.units, [column.name for column in model.schema.columns]
-    if not (rule and units and (groups or later)):
+    """The model with intervals or probabilities for rows of new groups and for later rows, where those were tried."""
+    if not (groups or later):
         return model
+    names = [column.name for column in model.schema.columns]
     group, time = (names.index(name) if name in names else -1 for name in (dataset.group_name, dataset.time_name))
-
-    def errors(outcome: Outcome | None, clusters: np.ndarray | None) -> ShiftedErrors | None:
-        if outcome is None:
-            return None
-        prediction = units(outcome.outputs.astype(np.float64))
-        both = model.spread_inputs(outcome.features, outcome.outputs, NUMPY)
-        spread = model.spread and model.spread(both.astype(outcome.features.dtype), forward=trainer.engine.outputs)
-        own = outcome.trial if clusters is None else clusters[outcome.rows]
-        ahead = outcome.ahead * (time >= 0)
-        return ShiftedErrors(dataset.y[outcome.rows] - prediction, rule.log_size(prediction, spread), own, ahead)
-
-    shifted = errors(groups, dataset.groups), errors(later, None)
-    wider, timescale = with_shifts(trainer, rule, shifted, job.settings.coverage)
+    if model.probabilities:
+        model = replace(model, shrinkage=_shrinkage(dataset, model.probabilities, (groups, later)))
+        timescale = float(later.ahead.max()) if later else 0.0
+    else:
+        assert model.interval
+        shifted = (
+            _errors(trainer, dataset, model, groups, dataset.groups, timed=False) if groups else None,
+            _errors(trainer, dataset, model, later, None, timed=time >= 0) if later else None,
+        )
+        wider, timescale = with_shifts(trainer, model.interval, shifted, job.settings.coverage)
+        model = replace(model, interval=wider)
     shifts, limits = Shifts(timescale=timescale), model.range
     if groups:
         labels = dataset.x[:, group]
@@ -96,7 +94,31 @@ def with_shifted_intervals(
         high = limits.high.copy()
         high[time] += max(later.ahead.max(), HORIZON * (high[time] - limits.low[time]))  # the trials looked that far
         shifts, limits = replace(shifts, time=time, end=model.schema.columns[time].high), replace(limits, high=high)
-    return replace(model, interval=wider, shifts=shifts, range=limits)
+    return replace(model, shifts=shifts, range=limits)
+
+
+def _errors(
+    trainer: Trainer, dataset: Dataset, model: FittedModel, outcome: Outcome, clusters: np.ndarray | None, timed: bool
+) -> ShiftedErrors:
+    """With no `clusters`, the rows of one trial are one."""
+    assert model.units and model.interval
+    prediction = model.units(outcome.outputs.astype(np.float64))
+    both = model.spread_inputs(outcome.features, outcome.outputs, NUMPY)
+    spread = model.spread and model.spread(both.astype(outcome.features.dtype), forward=trainer.engine.outputs)
+    own = outcome.trial if clusters is None else clusters[outcome.rows]
+    errors = dataset.y[outcome.rows] - prediction
+    return ShiftedErrors(errors, model.interval.log_size(prediction, spread), own, outcome.ahead * timed)
+
+
+def _shrinkage(dataset: Dataset, link: ProbabilityLink, outcomes: tuple[Outcome | None, ...]) -> Shrinkage:
+    counts = np.bincount(dataset.y, dataset.weights, len(dataset.schema.classes))
+    frequencies = counts / counts.sum()
+
+    def share(outcome: Outcome) -> float:
+        rows, chances = dataset.take(outcome.rows), link(outcome.outputs.astype(np.float64))
+        return calibrated_share(chances[np.arange(len(rows.y)), rows.y], frequencies[rows.y], rows.weights)
+
+    return Shrinkage(frequencies, np.array([share(each) if each else 0.0 for each in outcomes]))
 
 
 def _range(job: Job, data: Prepared, far: float) -> InputRange:

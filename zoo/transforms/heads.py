@@ -116,6 +116,23 @@ class ProbabilityLink:
         return odds / ops.sum(odds, axis=1, keepdims=True)
 
 
+@dataclass(frozen=True, eq=False)
+class Shrinkage:
+    """`[probabilities, shift (rows, shifts)]` to probabilities that lie nearer to the classes' `frequencies`.
+
+    A row goes the share `shares[j]` of the way if its shift j is not 0; with several, the largest.
+    """
+
+    frequencies: np.ndarray
+    shares: np.ndarray
+
+    def __call__(self, inputs: list[Array], ops: Ops = NUMPY) -> Array:
+        probabilities, shift = inputs
+        each = ops.minimum(shift, ops.constant(1, shift)) * ops.constant(self.shares, shift)
+        share = ops.max(each, axis=1, keepdims=True)
+        return probabilities + share * (ops.constant(self.frequencies, probabilities) - probabilities)
+
+
 @dataclass(frozen=True)
 class DecisionRule:
     """Probabilities to the index of a class: the likeliest, or the `positive` one of two from a `threshold` on."""

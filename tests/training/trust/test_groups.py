@@ -39,6 +39,24 @@ def test_a_known_group_keeps_its_narrow_interval():
     assert answers.out_of_range[new].all()
 
 
+def test_a_classifier_is_less_sure_of_a_new_group():
+    table, new = machines()
+    table["y"] = table.y > 0
+    model = zoo.train("classification", table[~new], settings=QUICK["classification"])
+    true, known = model.evaluate(table[new]), model.predict(table[~new])
+    assert true["log_loss"] < 0.75  # a coin has 0.69
+    assert model.card["scores"]["new_groups"]["log_loss"] == pytest.approx(true["log_loss"], rel=0.2)
+    assert known.filter(like="probability").max(axis=1).mean() > 0.85
+    assert model.predict(table[new]).out_of_range.all()
+
+
+def test_a_score_from_few_groups_says_so():
+    models = [
+        zoo.train("regression", machines(n, 200)[0], group="machine", settings=QUICK["regression"]) for n in (6, 30)
+    ]
+    assert [any("rests on only" in each for each in model.card["notices"]) for model in models] == [True, False]
+
+
 def test_labels_with_no_effect_and_measures_that_repeat_are_no_groups():
     table, _ = machines(effect=0)
     area = np.where(np.arange(900) < 400, np.arange(900) % 10 * 977, 10_000 + np.arange(900) * 13 % 901)

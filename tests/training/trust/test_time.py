@@ -70,3 +70,14 @@ def test_a_paper_recipe_is_validated_forward_too():
     scores = zoo.train("parallel-outer", series(300), settings=QUICK["parallel-outer"]).card["scores"]
     assert scores["later"]["rmse"] > 0
     assert "earlier rows alone" in scores["later"]["description"]
+
+
+def test_a_classifier_is_less_sure_of_later_rows_where_its_rule_drifts():
+    x, days = np.random.default_rng(0).normal(size=600), np.arange(600)
+    table = pd.DataFrame({"day": pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D"), "x": x})
+    table["y"] = x * np.sin(days / 13) > 0
+    model = zoo.train("classification", table, settings={"effort": 0.2, "num_subnetworks": 4})
+    edge = table[-50:].assign(day=table.day.max())
+    now, later = (model.run(model.encode(edge.assign(day=edge.day + pd.Timedelta(days=n)))) for n in (0, 5))
+    sure, less = (np.abs(each["probabilities"] - 0.5).mean() for each in (now, later))
+    assert less < 0.8 * sure

@@ -26,3 +26,13 @@ def calibrated_slope(link: str, scores: np.ndarray, y: np.ndarray, weights: np.n
         return float(np.average(-(truth * chances).sum(axis=1), weights=weights))
 
     return math.exp(minimize_scalar(log_loss, bounds=(-4, 5), method="bounded").x)
+
+
+def calibrated_share(chances: np.ndarray, frequencies: np.ndarray, weights: np.ndarray | None) -> float:
+    """The share of `Shrinkage` with the least log loss, from the chance and the frequency of each row's true class.
+
+    It stays below 1, so that rows keep their ranking.
+    """
+    shares = np.arange(100) / 100
+    mixed = chances[:, None] + shares * (frequencies - chances)[:, None]
+    return float(shares[np.average(np.log(mixed + 1e-300), axis=0, weights=weights).argmax()])
