@@ -14,6 +14,9 @@ from zoo.training.ensemble.initialization import Initializer
 from zoo.training.problem import Problem, Trial
 from zoo.training.trainer import Trainer
 
+_TRIAL_SHARE, _TRIAL_STEPS = 0.25, 400
+"""A trial gets this share of the work, or at least so many steps. A shift's errors dwarf what more would gain."""
+
 
 @dataclass(frozen=True)
 class EnsemblePlan:
@@ -49,8 +52,8 @@ class Context:
         rows, x = self.problem.rows, np.concatenate([trial.x for trial in trials])
         blank = np.full((len(x), self.problem.outputs), np.nan, x.dtype)
         more = Rows(np.vstack([rows.x, x]), np.vstack([rows.y, blank]), np.pad(rows.weights, (0, len(x))))
-        # A shift's errors dwarf what more training would gain.
-        plan = replace(self.plan, steps=(self.plan.steps + 1) // 2, effort=self.plan.effort / 2)
+        share = min(1, max(_TRIAL_SHARE, _TRIAL_STEPS / self.plan.steps))
+        plan = replace(self.plan, steps=round(share * self.plan.steps), effort=share * self.plan.effort)
         context = Context(self.trainer, replace(self.problem, rows=more), plan)
         context.initializer = self.initializer
         outside = np.split(len(rows) + np.arange(len(x)), np.cumsum([len(trial.x) for trial in trials])[:-1])

@@ -68,10 +68,13 @@ class Race:
         return members
 
     def refit(self, counts: dict[MemberKind, int], trials: list[Trial]) -> list[np.ndarray]:
-        """Each trial's outputs from one new member, of the commonest kind."""
-        kind = max(counts, key=counts.__getitem__)
-        members, _ = kind.train(*self.context.for_trials(trials), Phase("trial", "Validating"))
-        return [self._calibrated(kind, member).outputs for member in members]
+        """Each trial's outputs from two new members, of the commonest kinds. One alone would err more than many."""
+        first, second, *_ = [*sorted(counts, key=lambda kind: -counts[kind])] * 2
+        outputs = []
+        for number, kind in enumerate([first, second if 4 * counts[second] >= counts[first] else first]):
+            members, _ = kind.train(*self.context.for_trials(trials), Phase(f"trial {number}", "Validating"))
+            outputs.append([self._calibrated(kind, member).outputs for member in members])
+        return [np.mean(pair, axis=0) for pair in zip(*outputs, strict=True)]
 
     def _calibrated(self, kind: MemberKind, member: Member) -> Member:
         return member.scaled(*self._lines.get(kind, (1.0, 0.0)))
