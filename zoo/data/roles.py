@@ -47,7 +47,7 @@ def read_roles(
     found: dict[str, Any] = {"groupings": {}}
     if roles.group_name:
         at = table.locate(roles.group_name, "--group")
-        found |= {"group_name": table.names[at], "groups": label_codes(_labels(reader, table.columns[at]))}
+        found |= {"group_name": table.names[at], "groups": _named_groups(_labels(reader, table.columns[at]))}
     elif roles.group is None:
         for at, name in enumerate(table.names):
             spare = schema.left_out.get(name) in ("dropped", IDENTIFIER)
@@ -57,7 +57,7 @@ def read_roles(
         if np.shape(roles.group) != row_numbers.shape:
             raise ZooError(f"There are {len(row_numbers):,} rows, but the groups have shape {np.shape(roles.group)}.")
         codes = pd.factorize(np.asarray(roles.group))[0][np.isin(row_numbers, table.row_numbers)]
-        found |= {"group_name": "group", "groups": label_codes(codes)}
+        found |= {"group_name": "group", "groups": _named_groups(codes)}
     if roles.time_name:
         at = table.locate(roles.time_name, "--time")
         if (kind := infer_kind(reader, table, at)) not in ("date", "number"):
@@ -68,11 +68,21 @@ def read_roles(
 
 def label_codes(labels: np.ndarray) -> np.ndarray:
     """Codes from 0 for floats or for codes. A blank, which is NaN or -1, is a group of its own each time."""
-    blank = np.isnan(labels) if labels.dtype.kind == "f" else labels < 0
+    blank = _blank(labels)
     codes = np.zeros(len(labels), np.int64)
     distinct, codes[~blank] = np.unique(labels[~blank], return_inverse=True)
     codes[blank] = len(distinct) + np.arange(np.count_nonzero(blank))
     return codes
+
+
+def _named_groups(labels: np.ndarray) -> np.ndarray:
+    if _blank(labels).all():
+        raise ZooError("--group: every label is blank, so the rows have no groups. Name another column.")
+    return label_codes(labels)
+
+
+def _blank(labels: np.ndarray) -> np.ndarray:
+    return np.isnan(labels) if labels.dtype.kind == "f" else labels < 0
 
 
 def _labels(reader: CellReader, cells: Cells) -> np.ndarray:

@@ -78,6 +78,12 @@ def test_one_group_is_refused():
         zoo.train("regression", machines(1, 50)[0], group="machine")
 
 
+@pytest.mark.parametrize("group", ["machine", [None] * 50])
+def test_a_group_with_no_labels_is_refused(group):
+    with pytest.raises(zoo.ZooError, match="every label is blank"):
+        zoo.train("regression", machines(5, 50)[0].assign(machine=None), group=group)
+
+
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(st.integers(0, 10_000), st.integers(5, 30), st.floats(0, 0.4))
 def test_the_evidence_is_the_normal_score_of_the_f_test(seed, count, effect):
