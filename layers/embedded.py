@@ -18,7 +18,7 @@ class ParallelEmbedded(keras.layers.Layer):
     """The sum of K subnetworks with periodic embeddings, SiLU layers and tanh heads: `(batch, d)` to `(batch, units)`.
 
     Weights, each with K as its first axis: `scale`, `rate`, `phase` and `mixing` as in
-    `zoo.networks.embedded.EmbeddedNetwork`; each layer's kernel, with its bias as the last line; and the outer `kernel`.
+    `zoo.networks.embedded.EmbeddedNetwork`; each layer's kernel, with its bias as its last line; the outer `kernel`.
 
     Args:
         num_subnetworks: K.
@@ -64,8 +64,11 @@ class ParallelEmbedded(keras.layers.Layer):
         self.bias = self.add_weight(name="bias", shape=(self.units,), initializer="zeros") if self.use_bias else None
 
     def call(self, inputs: Any) -> Any:
-        outputs = self._network.apply([keras.ops.convert_to_tensor(part) for part in self.parts], inputs, KERAS)
+        outputs = keras.ops.sum(self._terms(inputs), axis=1)
         return outputs + self.bias if self.use_bias else outputs
+
+    def _terms(self, inputs: Any) -> Any:
+        return self._network.terms([keras.ops.convert_to_tensor(part) for part in self.parts], inputs, KERAS)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (input_shape[0], self.units)
@@ -73,3 +76,14 @@ class ParallelEmbedded(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         names = ("num_subnetworks", "widths", "units", "periodic", "frequencies", "channels", "use_bias")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}
+
+
+@keras.saving.register_keras_serializable("zoo")
+class EmbeddedContributions(ParallelEmbedded):
+    """What each subnetwork of a `ParallelEmbedded` adds to its outputs: `(batch, K, units)`."""
+
+    def call(self, inputs: Any) -> Any:
+        return self._terms(inputs)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (input_shape[0], self.num_subnetworks, self.units)

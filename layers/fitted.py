@@ -9,8 +9,8 @@ import numpy as np
 from zoo.layers.namespace import KERAS
 from zoo.networks.ranks import Ranks
 from zoo.transforms.features import FeatureMap
-from zoo.transforms.heads import DecisionRule, IntervalRule, ProbabilityLink, TargetScale
-from zoo.transforms.novelty import InputRange, Neighbourhoods, Shifts
+from zoo.transforms.heads import DecisionRule, IntervalRule, ProbabilityLink, Shrinkage, TargetScale
+from zoo.transforms.novelty import Disagreement, InputRange, Neighbourhoods, Shifts
 from zoo.transforms.parts import part_from_config
 
 Shape = tuple[Any, ...]
@@ -86,6 +86,16 @@ class CombinationExcess(FittedLayer):
 
 
 @keras.saving.register_keras_serializable("zoo")
+class MemberDisagreement(FittedLayer):
+    """`zoo.transforms.novelty.Disagreement` as a layer: how far apart the answers of an ensemble's members lie."""
+
+    part_type = Disagreement
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (input_shape[0], input_shape[2])
+
+
+@keras.saving.register_keras_serializable("zoo")
 class RowShift(FittedLayer):
     """`zoo.transforms.novelty.Shifts` as a layer: whether each row is of a new group, and how much later it is."""
 
@@ -123,6 +133,16 @@ class ClassProbabilities(FittedLayer):
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (input_shape[0], max(input_shape[1], 2))
+
+
+@keras.saving.register_keras_serializable("zoo")
+class ClassShrinkage(FittedLayer):
+    """`zoo.transforms.heads.Shrinkage` as a layer: less certain probabilities for later rows and new groups."""
+
+    part_type = Shrinkage
+
+    def compute_output_shape(self, input_shape: list[Shape]) -> Shape:
+        return input_shape[0]
 
 
 @keras.saving.register_keras_serializable("zoo")

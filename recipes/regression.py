@@ -57,7 +57,9 @@ def plan(problem: Problem, settings: TableSettings) -> EnsemblePlan:
     steps, lengthening = (settings.steps, 1.0) if settings.steps else (math.ceil(size.steps), size.lengthening)
     folds = min(round(1 / settings.validation_fraction), problem.most_folds) if settings.validation_fraction else 0
     any_shape = settings.width is None and settings.depth == TableSettings.depth
-    return EnsemblePlan(size.members, widths, steps, size.batch, folds, settings.effort, any_shape, lengthening)
+    return EnsemblePlan(
+        len(problem.rows), size.members, widths, steps, size.batch, folds, settings.effort, any_shape, lengthening
+    )
 
 
 def fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
@@ -88,6 +90,7 @@ def _fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
         slope = 0.0
     members = [member.scaled(slope, intercept) for member in members]
     folds = context.folds, np.array([member.fold for alike in by_block(members) for member in alike])
+    shares = None if settings.compact else np.array([member.share for alike in by_block(members) for member in alike])
     trained, checked = combine(members), out_of_bag(members, len(problem.rows))
     departures = [
         "The architecture is Kohler's, with a wider first layer and a bias. The training is not: no theorem applies.",
@@ -112,7 +115,7 @@ def _fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
             return [slope * outputs + intercept for outputs in refit(trials)]
 
     chosen = {**sizes(trained), "steps": context.plan.steps}
-    return Fit(trained, checked, tuned, link, chosen, history, departures, details, answers, folds)
+    return Fit(trained, checked, tuned, link, chosen, history, departures, details, answers, folds, shares)
 
 
 def sizes(trained: BlockSum) -> dict[str, Any]:

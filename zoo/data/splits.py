@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.dataset import Dataset
+from zoo.data.overlaps import are_replicates
 from zoo.errors import ZooError
 
-# With fewer distinct inputs than this, the rows are replicates of a small design, and new rows will be too.
-_FEWEST_GROUPS = 20
 _SINGLE_SHARE, _DISAGREEING_SHARE = 0.25, 0.1
 
 
@@ -80,7 +79,9 @@ def _groups(dataset: Dataset, num_parts: int, seed: int) -> tuple[np.ndarray, np
     """
     group = pd.factorize(row_hashes(dataset.x) if dataset.units is None else dataset.units)[0]
     count = group.max() + 1
-    if (dataset.units is None and (count < num_parts or (count < _FEWEST_GROUPS and 2 * count <= len(group)))) or (dataset.units is None and _repeat_by_chance(group, dataset.y)):
+    if dataset.units is None and (
+        count < num_parts or are_replicates(count, len(group)) or _repeat_by_chance(group, dataset.y)
+    ):
         group = np.arange(len(group))
     size = np.bincount(group)
     order = np.random.default_rng(seed).permutation(len(size))

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from zoo.networks.arrays import NUMPY, Array, Ops
-from zoo.networks.parallel import ParallelNetwork, layer_sums, product, rows_last, weighted_sum
+from zoo.networks.parallel import Layers, ParallelNetwork, layer_sums, rows_last, subnetworks, weighted_heads
 
 
 @dataclass(frozen=True)
@@ -42,34 +42,34 @@ class EmbeddedNetwork(ParallelNetwork):
         return [(self.inputs,), waves, waves, (*waves, self.channels), *super().shapes]
 
     def forward(self, weights: Array, x: Array, ops: Ops) -> Array:
-        return self.apply(self.split(weights, ops), x, ops)
-
-    def apply(self, parts: Sequence[Array], x: Array, ops: Ops) -> Array:
-        """`forward`, with the weights as `split` gives them."""
-        outer = ops.reshape(parts[-1], (-1, self.outputs))
-        if not ops.serving:
-            return weighted_sum(self._pass(self._folded(parts, ops), self._each(x, ops), ops)[-1], outer, ops)
-        heads = [self._pass(own, x, ops)[-1] for own in self._subnetworks(parts, ops)]
-        return ops.matmul(ops.concatenate(heads, axis=1), outer)
+        return ops.sum(ops.transpose(self.contributions(weights, x, ops), (0, 2, 1)), axis=2)
 
     def contributions(self, weights: Array, x: Array, ops: Ops) -> Array:
-        return self.member_outputs(weights, x, ops)
+        return self.terms(self.split(weights, ops), x, ops)
 
     def member_outputs(self, weights: Array, x: Array, ops: Ops, dropout: Sequence[Array] = ()) -> Array:
-        parts = self.split(weights, ops)
-        heads = self._pass(self._folded(parts, ops), self._each(x, ops), ops, dropout)[-1]
-        return ops.transpose(product(heads, parts[-1], ops), (2, 0, 1))
+        return self.terms(self.split(weights, ops), x, ops, dropout)
+
+    def terms(self, parts: Sequence[Array], x: Array, ops: Ops, dropout: Sequence[Array] = ()) -> Array:
+        """`contributions`, with the weights as `split` gives them."""
+        if not ops.serving:
+            return weighted_heads(
+                self._pass(self._folded(parts, ops), self._each(x, ops), ops, dropout)[-1], parts[-1], ops
+            )
+        pairs = zip(self._subnetworks(parts), parts[-1], strict=True)
+        terms = ops.concatenate([ops.matmul(self._pass(own, x, ops)[-1], outer) for own, outer in pairs], axis=1)
+        return ops.reshape(terms, (-1, self.num_subnetworks, self.outputs))
 
     def layer_inputs(self, weights: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
         parts = self.split(weights)
-        angles, *sums, _ = self._pass(self._subnetworks(parts, NUMPY)[0], x, NUMPY)
-        waves = np.sin(angles).T.reshape(self.periodic, self.frequencies, len(x))
+        angles, *sums, _ = self._pass(self._subnetworks(parts)[0], x, NUMPY)
+        waves = np.sin(angles if self.periodic else x[:, :0]).T.reshape(self.periodic, self.frequencies, len(x))
         embedded = (parts[3][0].swapaxes(1, 2) @ waves).reshape(-1, len(x)).T
         return [np.hstack([x * parts[0], embedded]), *(z * (1 + np.tanh(z / 2)) / 2 for z in sums)]
 
     def pull_back(self, weights: np.ndarray, x: Array, slopes: Array, ops: Ops) -> Array:
         parts, found = self.split(weights), []
-        for layers, outer in zip(self._subnetworks(parts, NUMPY), parts[-1], strict=True):
+        for layers, outer in zip(self._subnetworks(parts), parts[-1], strict=True):
             angles, *sums, heads = self._pass(layers, x, ops)
             own = ops.matmul(ops.matmul(slopes, outer.T) * (1 - heads * heads), layers[-1][0].T)
             for z, (kernel, _) in zip(sums[::-1], layers[-2::-1], strict=False):
@@ -103,18 +103,17 @@ class EmbeddedNetwork(ParallelNetwork):
         angles = ops.reshape(diagonal, (count, self.periodic, waves)), ops.reshape(phase, (count, waves))
         return [angles, (kernel, layers[0][:, -1]), *((layer[:, :-1], layer[:, -1]) for layer in layers[1:])]
 
-    def _subnetworks(self, parts: Sequence[Array], ops: Ops) -> list[list[tuple[Array, Array]]]:
-        layers = self._folded(parts, NUMPY if isinstance(parts[0], np.ndarray) else ops)
-        return [[(kernel[k], bias[k]) for kernel, bias in layers] for k in range(parts[0].shape[0])]
+    def _subnetworks(self, parts: Sequence[np.ndarray]) -> list[Layers]:
+        return subnetworks(self._folded(parts, NUMPY))
 
     def _each(self, x: Array, ops: Ops) -> Array:
         """The inputs as `(K, d, rows)`."""
         x = rows_last(x, ops)
         return x if len(x.shape) == 3 else ops.tile(ops.expand_dims(x, 0), (self.num_subnetworks, 1, 1))
 
-    def _pass(self, layers: Sequence[Array], x: Array, ops: Ops, dropout: Sequence[Array] = ()) -> list[Array]:
+    def _pass(self, layers: Layers, x: Array, ops: Ops, dropout: Sequence[Array] = ()) -> list[Array]:
         """The angles, the sums of each hidden layer, and the heads. `dropout` has factors for the hidden layers."""
-        found = [x[:, :0]]
+        found = [None]
         if self.periodic:
             found = [layer_sums(x[:, : self.periodic], *layers[0], ops)]
             x = ops.concatenate([x, ops.sin(found[0])], axis=1)

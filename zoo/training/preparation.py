@@ -79,13 +79,15 @@ def prepare(job: Job) -> Prepared:
     scaling = inherited.scaling if inherited else _feature_map(job, dataset, fitted)
     statistics = None
     if job.recipe.statistics:
-        scaling, statistics = with_statistics(scaling, dataset, scaled.y, old_folds != NEW, parent, job.seed)
+        scaling, statistics = with_statistics(scaling, dataset, scaled.y, parent, job.seed)
     width = dataset.x.shape[1] if scaling.any_length else scaling.num_features
     size = 2 * len(rest) * width * np.dtype(settings.precision).itemsize
     require_memory(size, f"{len(rest):,} rows of {width:,} features", "Use fewer rows, or --drop some columns.")
     features = in_batches(lambda x: {"features": scaling(x)}, dataset.x, width)["features"]
-    if statistics is not None:
-        features[:, scaling.statistics] = statistics
+    if statistics:
+        features[:, scaling.statistics] = statistics.crossed
+    elif len(scaling.tables):  # the parent's tables hold the targets of the rows that it saw
+        features[old_folds != NEW, scaling.statistics] = scaling.cell_values[: len(scaling.tables)].ravel()
     rows = Rows(features, scaled.y.astype(features.dtype), weights.astype(features.dtype))
 
     def folds(count: int) -> np.ndarray:
@@ -101,6 +103,7 @@ def prepare(job: Job) -> Prepared:
         groups=None if dataset.units is None else dataset.units[fitted],
         timeline=dataset.timeline and dataset.timeline.take(fitted),
         power=scaled.power,
+        statistics=statistics,
         start=inherited.network if inherited else None,
         start_folds=parent.folds.get("members") if parent else None,
         start_saw_rows=bool(inherited and inherited.flattered),

@@ -10,6 +10,7 @@ from zoo.data.overlaps import Timeline
 from zoo.data.schema import Schema
 from zoo.engines.base import Rows
 from zoo.networks.blocks import BlockSum
+from zoo.training.target_statistics import Statistics
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Problem:
         timeline: for a recipe that takes signals, which of `rows` share samples.
         power: if set, the network gives the logarithm of each target's mean, whose variance grows as this power of it.
             The targets then have a mean of about 1, and are never negative.
+        statistics: the source of the features that are target statistics, if any are.
         start: the network to continue from, if any.
         start_folds: the fold that each of its subnetworks left out, if known. Rows that it saw have their old folds.
         start_saw_rows: whether it seems to have fitted the rows that are to check it, so that they can choose nothing.
@@ -40,6 +42,7 @@ class Problem:
     groups: np.ndarray | None = None
     timeline: Timeline | None = None
     power: float | None = None
+    statistics: Statistics | None = None
     start: BlockSum | None = None
     start_folds: np.ndarray | None = None
     start_saw_rows: bool = False
@@ -79,10 +82,12 @@ class Fit:
 
     `checked` holds outputs from a network that was not fitted to the row in question: one for each validation row of
     a hold-out recipe, or else for each row (NaN where there is none). `chose` says whether those rows
-    decided anything. `chosen` holds the value that the run gave to each setting that was left open.
+    decided anything. `chosen` holds the value that the run gave to each setting that was left open. `derived`
+    holds those that follow from the rows instead, which a fit to other rows must work out anew.
 
     `refit` runs trials more cheaply than the recipe would with the chosen settings. `folds` has the fold of each row
     and the fold that each subnetwork left out, so that a continued model can leave out the same rows.
+    Where each subnetwork is a whole model and the network is their mean, `shares` has their weights in it.
     """
 
     trained: BlockSum
@@ -95,3 +100,5 @@ class Fit:
     details: dict[str, Any] = field(default_factory=dict)
     refit: Callable[[list[Trial]], list[np.ndarray]] | None = None
     folds: tuple[np.ndarray, np.ndarray] | None = None
+    shares: np.ndarray | None = None
+    derived: dict[str, Any] = field(default_factory=dict)

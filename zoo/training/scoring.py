@@ -15,6 +15,7 @@ from zoo.training.job import Job
 from zoo.training.preparation import Prepared
 from zoo.training.problem import Fit
 from zoo.training.trials import Outcome
+from zoo.transforms.calendars import DAY
 
 
 def validation_scores(
@@ -50,7 +51,7 @@ def trial_scores(
 ) -> dict[str, Scores]:
     scores, head = {}, model.probabilities or model.units
     assert head
-    for key, outcome in {"new_groups": groups, "later": later}.items():
+    for (key, outcome), shift in zip({"new_groups": groups, "later": later}.items(), np.eye(2), strict=True):
         if not outcome:
             continue
         if key == "later":
@@ -58,7 +59,9 @@ def trial_scores(
             text = f"each predicted from earlier rows alone, up to {reach} ahead in {dataset.time_name!r}"
         else:
             text = f"each predicted with no row of its {dataset.group_name!r}"
-        answers = {"probabilities" if model.probabilities else "prediction": head(outcome.outputs.astype(np.float64))}
+        said = head(outcome.outputs.astype(np.float64))
+        said = model.shrinkage([said, shift[None]]) if model.shrinkage else said
+        answers = {"probabilities" if model.probabilities else "prediction": said}
         title = (
             f"Score to expect on {'later rows' if key == 'later' else 'new groups'}, from {len(outcome.rows):,} rows"
         )
@@ -85,7 +88,7 @@ def test_scores(job: Job, data: Prepared, model: Predictor) -> Scores:
 def _duration(length: float, dataset: Dataset) -> str:
     if not any(column.name == dataset.time_name and column.kind == "date" for column in dataset.schema.columns):
         return f"{length:,.4g}"
-    units = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
+    units = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
     name = next((name for name, size in units.items() if length >= 2 * size), "seconds")
     return f"{length / units[name]:,.0f} {name}"
 

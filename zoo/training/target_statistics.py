@@ -1,13 +1,16 @@
 """Target statistics for columns of many categories: each category's count and shrunken mean, and each pair's.
 
-A training row must not read its own target, so its statistics come from the other folds' rows.
+A training row must not read its own target, so its statistics come from the other folds' rows. That alone does not
+make a validation honest: a network that tells a category's total can work out the fold that is missing from it. So
+whatever is validated trains on statistics that never saw the validation rows.
 """
 
 import math
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, count
 
 import numpy as np
+import pandas as pd
 
 from zoo.data.dataset import Dataset
 from zoo.data.splits import assign_folds
@@ -20,57 +23,80 @@ _MANY = 32
 """A column with more categories has indicators for its commonest, and for those whose effect is well measured."""
 _COMMONEST, _MOST_INDICATORS, _WELL_MEASURED = 8, 256, 10
 _MOST_PAIRED, _MOST_TARGETS, _MOST_CELLS = 10, 8, 20_000
+_PAIRED_NUMBERS = 5_000_000
 _FEWEST_ROWS = 3
 """A cell with fewer is not kept, since it would give a training row away."""
 _FOLDS = 10
 _SLOTS_A_CELL = 6
 
 
+class Statistics:
+    """Fits the tables of `scaling` to any of the rows x. Each fit gives its values in the units of the first."""
+
+    def __init__(self, scaling: FeatureMap, x: np.ndarray, y: np.ndarray, folds: np.ndarray) -> None:
+        self._x, self._y, self._folds, self._units = x, _centred(y), folds, dict[int, np.ndarray]()
+        self.scaling = scaling
+        self.scaling, self.crossed = self.fit(np.arange(len(x)))
+
+    def within(self, train: np.ndarray) -> np.ndarray:
+        """Every row's statistics, from the targets of the rows `train` alone."""
+        scaling, crossed = self.fit(train)
+        values, others = np.empty_like(self.crossed), np.setdiff1d(np.arange(len(self._x)), train, assume_unique=True)
+        values[train], values[others] = crossed, scaling.looked_up(self._x[others])
+        return values
+
+    def fit(self, rows: np.ndarray) -> tuple[FeatureMap, np.ndarray]:
+        """The map with its tables filled from these rows; and each one's statistics from the other folds."""
+        tables, x, y = self.scaling.tables.copy(), self._x[rows], self._y[rows] - self._y[rows].mean(axis=0)
+        slots, keys, values, unknown, crossed = list[np.ndarray](), [np.full(len(tables), -1.0)], [], [], []
+        for t, table in enumerate(tables):
+            cells, distinct = pd.factorize(keys_of(table[None], x)[:, 0])
+            counts = np.bincount(cells)
+            kept = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts >= _FEWEST_ROWS), _MOST_CELLS)]
+            length = _num_slots(table, len(kept))
+            places, first = np.unique(distinct[kept].astype(int) % length, return_index=True)  # the larger cell stays
+            own_slots, kept = np.full(length, t, np.int32), kept[first]
+            own_slots[places] = sum(map(len, keys)) + np.arange(len(kept))
+            table[3:] = sum(map(len, slots)), length
+            whole, apart = _statistics(cells, kept, y, self._folds[rows])
+            centre, scale, least = self._units.setdefault(t, _units(whole, apart))
+            slots.append(own_slots)
+            keys.append(distinct[kept])
+            values.append((whole - centre) * scale)
+            unknown.append((least - centre) * scale)
+            crossed.append(((apart - centre) * scale).astype(self.scaling.feature_dtype))
+        found = {"slots": np.concatenate(slots), "cell_keys": np.concatenate(keys)}
+        found["cell_values"] = np.vstack([unknown, *values]).astype(self.scaling.feature_dtype)
+        return replace(self.scaling, tables=tables, **found), np.hstack(crossed)  # type: ignore[arg-type]
+
+
 def with_statistics(
-    scaling: FeatureMap, dataset: Dataset, y: np.ndarray, seen: np.ndarray, parent: TrainingRun | None, seed: int
-) -> tuple[FeatureMap, np.ndarray | None]:
-    """The feature map with its tables, and the statistics that the rows of the data set are to train on.
-
-    A continued model keeps its parent's tables unless it has rows enough for new ones. Rows that the parent has `seen`
-    then get the values of an unknown cell.
-    """
-    if parent and len(scaling.tables) and 2 * len(y) < parent.card["data"]["rows"]:
-        values = scaling(dataset.x)[:, scaling.statistics]
-        return scaling, np.where(seen[:, None], scaling.cell_values[: len(scaling.tables)].ravel(), values)
-    if not parent:
-        scaling = _with_tables(scaling, dataset, y)
-    if not len(scaling.tables):
+    scaling: FeatureMap, dataset: Dataset, y: np.ndarray, parent: TrainingRun | None, seed: int
+) -> tuple[FeatureMap, Statistics | None]:
+    """The feature map with its tables. A continued model keeps its parent's, unless it has rows enough for new ones."""
+    scaling = scaling if parent else _with_tables(scaling, dataset, y)
+    if not len(scaling.tables) or (parent and 2 * len(y) < parent.card["data"]["rows"]):
         return scaling, None
-    count = min(_FOLDS, len(y) if dataset.units is None else len(np.unique(dataset.units)))
-    return fit_tables(scaling, dataset.x, y, assign_folds(dataset, count, seed + 1))
+    folds = min(_FOLDS, len(y) if dataset.units is None else len(np.unique(dataset.units)))
+    statistics = Statistics(scaling, dataset.x, y, assign_folds(dataset, folds, seed + 1))
+    return statistics.scaling, statistics
 
 
-def fit_tables(scaling: FeatureMap, x: np.ndarray, y: np.ndarray, folds: np.ndarray) -> tuple[FeatureMap, np.ndarray]:
-    """The map with its tables filled from these rows; and each row's statistics from the other `folds`."""
-    tables, y = scaling.tables.copy(), _centred(y)
-    slots, keys, values, unknown, crossed = [], [np.full(len(tables), -1.0)], [], [], []
-    for t, table in enumerate(tables):
-        distinct, cells, counts = np.unique(keys_of(table[None], x)[:, 0], return_inverse=True, return_counts=True)
-        kept = np.argsort(-counts, kind="stable")[:_MOST_CELLS]
-        kept = kept[counts[kept] >= _FEWEST_ROWS]
-        length = min(_SLOTS_A_CELL * len(kept), int(distinct[-1])) + 1 if table[0] != table[1] else int(table[2])
-        while table[0] != table[1] and math.gcd(length, int(table[2])) > 1:
-            length += 1
-        places, first = np.unique(distinct[kept].astype(int) % length, return_index=True)  # the larger cell stays
-        own_slots, kept = np.full(length, t, np.int32), kept[first]
-        own_slots[places] = sum(map(len, keys)) + np.arange(len(kept))
-        table[3:] = sum(map(len, slots)), length
-        whole, apart = _statistics(cells, kept, y, folds)
-        centre, spread = apart.mean(axis=0), np.maximum(apart.std(axis=0), whole.std(axis=0) / 2 if len(kept) else 0)
-        spread[0] = max(spread[0], 0.5)  # counts that hardly differ say nothing
-        scale = (apart.std(axis=0) > 1e-9) / (spread + 1e-30)
-        slots.append(own_slots)
-        keys.append(distinct[kept])
-        values.append((whole - centre) * scale)
-        unknown.append((np.pad(apart[:, :1].min(axis=0), (0, y.shape[1])) - centre) * scale)
-        crossed.append(((apart - centre) * scale).astype(scaling.feature_dtype))
-    cells = {"cell_keys": np.concatenate(keys), "cell_values": np.vstack([unknown, *values])}
-    return replace(scaling, tables=tables, slots=np.concatenate(slots), **cells), np.hstack(crossed)
+def _num_slots(table: np.ndarray, cells: int) -> int:
+    """One for each single category. For pairs, a number that shares no factor with the radix."""
+    first, second, radix = table[:3].tolist()
+    return radix if first == second else next(n for n in count(_SLOTS_A_CELL * cells + 1) if math.gcd(n, radix) == 1)
+
+
+def _units(whole: np.ndarray, apart: np.ndarray) -> np.ndarray:
+    """The centre and the scale of each statistic, and its value for an unknown cell.
+
+    One that never varies in training, as for the groups that the folds keep whole, gets a scale of 0.
+    """
+    spread = np.maximum(apart.std(axis=0), whole.std(axis=0) / 2 if len(whole) else 0)
+    spread[0] = max(spread[0], 0.5)  # counts that hardly differ say nothing
+    unknown = np.pad(apart[:, :1].min(axis=0), (0, apart.shape[1] - 1))
+    return np.array([apart.mean(axis=0), (apart.std(axis=0) > 1e-9) / (spread + 1e-30), unknown])
 
 
 def _with_tables(scaling: FeatureMap, dataset: Dataset, y: np.ndarray) -> FeatureMap:
@@ -87,7 +113,9 @@ def _with_tables(scaling: FeatureMap, dataset: Dataset, y: np.ndarray) -> Featur
             tabled.append((len(column.categories) + 2, i))
     tabled.sort(reverse=True)
     lines = [(i, i, radix, 0, 0) for radix, i in tabled]
-    lines += [(i, j, radix, 0, 0) for (radix, i), (_, j) in combinations(tabled[:_MOST_PAIRED], 2)]
+    lines += [(i, j, radix, 0, 0) for (radix, i), (_, j) in combinations(tabled[:_MOST_PAIRED], 2)][
+        : _PAIRED_NUMBERS // len(y)
+    ]
     marks = {name: getattr(scaling, name)[kept[: len(scaling.coded)]] for name in ("coded", "codes")}
     return replace(scaling, **marks, frequency=scaling.frequency[kept], tables=np.array(lines, np.int64))
 
@@ -109,12 +137,12 @@ def _shrinkage(cells: np.ndarray, y: np.ndarray) -> float:
 
 def _statistics(cells: np.ndarray, kept: np.ndarray, y: np.ndarray, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The logarithm of the count, and the shrunken means: for each `kept` cell, and for each row from other folds."""
-    prior, count = max(_shrinkage(cells, y), 1), folds.max() + 1
+    prior, parts = max(_shrinkage(cells, y), 1), folds.max() + 1
     numbers = np.full(cells.max() + 1, len(kept))
     numbers[kept] = np.arange(len(kept))
     cells = numbers[cells]
-    by_fold = [np.bincount(cells * count + folds, each, (len(kept) + 1) * count) for each in (None, *y.T)]
-    sums = np.stack(by_fold, axis=1).reshape(len(kept) + 1, count, -1)
+    by_fold = [np.bincount(cells * parts + folds, each, (len(kept) + 1) * parts) for each in (None, *y.T)]
+    sums = np.stack(by_fold, axis=1).reshape(len(kept) + 1, parts, -1)
     sums[-1] = 0
     totals = sums.sum(axis=1)
 
@@ -122,4 +150,4 @@ def _statistics(cells: np.ndarray, kept: np.ndarray, y: np.ndarray, folds: np.nd
         counts = sums[:, :1]
         return np.hstack([np.log1p(counts / share), sums[:, 1:] / (counts + prior)]) * (counts >= _FEWEST_ROWS)
 
-    return values(totals[:-1], 1), values(totals[cells] - sums[cells, folds], 1 - 1 / max(count, 2))
+    return values(totals[:-1], 1), values(totals[cells] - sums[cells, folds], 1 - 1 / max(parts, 2))

@@ -13,11 +13,14 @@ from zoo.data.splits import assign_folds
 from zoo.training.feature_fitting import held_within
 from zoo.training.problem import Fit, Problem, Trial
 from zoo.training.recipe import Recipe
+from zoo.training.target_statistics import Statistics
 from zoo.training.trainer import Trainer
 from zoo.transforms.features import FeatureMap
 
 HORIZON = 0.1
 """How far ahead each forward trial looks, as a share of the rows."""
+ORIGINS = np.linspace(1 - HORIZON / 2, 1 - 2.6 * HORIZON, 4)
+"""The shares of the rows that come before each, from the latest back."""
 _GROUP_FOLDS = 4
 _TRIAL_ROWS = 2000
 _LEAST_ROWS = 12
@@ -50,12 +53,12 @@ class Trials:
     fitted: np.ndarray
     fresh: np.ndarray
     refit: Refit
+    statistics: Statistics | None = None
 
-    def later(self, count: int) -> Outcome | None:
-        """From each of up to `count` origins, the next rows. A trend is held where those training rows end."""
+    def later(self, origins: np.ndarray) -> Outcome | None:
+        """From each of the `origins`, the next rows. A trend is held where those training rows end."""
         times = self.dataset.times
         assert times is not None
-        origins = np.linspace(1 - HORIZON / 2, 1 - 2.6 * HORIZON, 4)[:count]
         ends = np.nanquantile(times, [origins, np.minimum(origins + HORIZON, 1)], method="lower").T
         levels = np.unique(times[~np.isnan(times)])
         following = levels[np.searchsorted(levels, ends[:, 0], "right").clip(max=len(levels) - 1)]
@@ -73,6 +76,9 @@ class Trials:
         x[:, [each.name == dataset.group_name and each.kind == "category" for each in dataset.schema.columns]] = UNSEEN
         return self._run([(folds != fold, folds == fold) for fold in range(_GROUP_FOLDS)], x, np.zeros(len(x)))
 
+    def _scaling(self, train: np.ndarray) -> FeatureMap:
+        return self.statistics.fit(np.flatnonzero(train))[0] if self.statistics else self.scaling
+
     def _run(self, masks: list[Split], x: np.ndarray, times: np.ndarray) -> Outcome | None:
         splits = {}
         for train, test in masks:
@@ -84,7 +90,7 @@ class Trials:
             return None
         with np.errstate(all="ignore"):
             trials = [
-                Trial(np.flatnonzero(train[self.fitted]), held_within(self.scaling, x, train)(x[rows]))
+                Trial(np.flatnonzero(train[self.fitted]), held_within(self._scaling(train), x, train)(x[rows]))
                 for train, rows in splits.values()
             ]
         parts = [
@@ -100,9 +106,7 @@ def refit_by_recipe(trainer: Trainer, recipe: Recipe, problem: Problem, settings
     """One untuned run of the recipe for each trial, with the settings that the full run chose."""
     names = {field.name for field in dataclasses.fields(settings)}
     chosen = {key: tuple(v) if isinstance(v, list) else v for key, v in fit.chosen.items() if key in names}
-    fixed = replace(
-        settings, **{**chosen, "step_size": settings.step_size} if "step_size" in names else chosen, tune=False
-    )
+    fixed = replace(settings, **chosen, tune=False)
 
     def run(trial: Trial) -> np.ndarray:
         groups = None if problem.groups is None else problem.groups[trial.train]

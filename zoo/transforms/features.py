@@ -17,7 +17,7 @@ _LARGEST = 1e30
 
 @dataclass(frozen=True, eq=False)
 class FeatureMap:
-    """`(rows, columns)` to features: the scaled numbers, the cycles, the statistics, the indicators, then the blank flags.
+    """`(rows, columns)` to features: scaled numbers, cycles, statistics, indicators, then flags for blanks.
 
     A number x becomes `scale·g(x - centre) + shift`, and 0 if it is blank. g(u) is asinh(bend·u), which is straight
     near the centre and logarithmic in the tails, or u itself when no column is bent.
@@ -88,7 +88,7 @@ class FeatureMap:
         if len(self.cyclic):
             parts.append(self._waves(x, np.pi / 2, ops))
         if len(self.tables):
-            parts.append(look_up(self.tables, self.slots, self.cell_keys, self.cell_values, x, ops))
+            parts.append(self.looked_up(x, ops))
         if len(self.coded):
             marks.append(ops.equal(pick(x, self.coded, ops), ops.constant(self.codes, x)))
         if len(self.flagged):
@@ -96,6 +96,10 @@ class FeatureMap:
         if marks:
             parts.append(indicator(_join(marks, ops), x, ops) - ops.constant(self.frequency, x))
         return ops.cast(_join(parts, ops), self.feature_dtype)
+
+    def looked_up(self, x: Array, ops: Ops = NUMPY) -> Array:
+        """The statistics alone."""
+        return look_up(self.tables, self.slots, self.cell_keys, self.cell_values, x, ops)
 
     def pull_back(self, x: Array, slopes: Array, ops: Ops) -> Array:
         """From the slopes of a number by the features to its slopes by the numeric columns; 0 at a blank."""

@@ -31,4 +31,6 @@ def look_up(
     cells = ops.take(slots.astype(np.int32, copy=False), ops.cast(start + places, "int32"), axis=0)
     known = ops.equal(ops.take(ops.constant(cell_keys, x), cells, axis=0), keys)
     cells = ops.where(known, cells, np.arange(len(tables), dtype=np.int32))
-    return ops.reshape(ops.take(ops.constant(cell_values, x), cells, axis=0), (-1, len(tables) * cell_values.shape[1]))
+    return ops.reshape(
+        ops.cast(ops.take(cell_values, cells, axis=0), ops.dtype(x)), (-1, len(tables) * cell_values.shape[1])
+    )

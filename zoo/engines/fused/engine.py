@@ -48,9 +48,9 @@ class FusedEngine:
             jitter = members.jitter[m] if members.jitter[m].any() else members.jitter[m, :0]
             parallel.run_member(
                 tuple(array[m : m + 1] for array in arrays), (turned, bases.astype(dtype), room()), sweeper.sizes,
-                sweeper.subsets, sweeper.shape, members.offset[m], *sweeper.data, batches.rows[m][batches.positions], sweeper.loss,
-                jitter, dropout, noise, batches.noise_starts, steps, shrinks, constants, sweeper.scratch[worker], sweeper.tile,
-                sweeper.no_results, np.zeros((1, network.subnetwork_size), dtype),
+                sweeper.subsets, sweeper.shape, members.offset[m], *sweeper.data, batches.rows[m][batches.positions],
+                sweeper.loss, jitter, dropout, noise, batches.noise_starts, steps, shrinks, constants,
+                sweeper.scratch[worker], sweeper.tile, sweeper.no_results, np.zeros_like(arrays[0][:1]),
             )  # fmt: skip
 
         share_out(train, len(members.weights))

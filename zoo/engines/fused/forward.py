@@ -93,8 +93,9 @@ class Sweeper:
         if isinstance(self.network, ParallelNetwork):
             block = self.network.subnetwork_size
             parallel.sweep(
-                weights.reshape(-1, block), self.sizes, self.subsets, self.shape, self.tanh, self.offset, *self.data, rows,
-                self.loss, self.nothing, self.nothing, self.nothing, scratch, self.tile, results, gradient.reshape(-1, block),
+                weights.reshape(-1, block), self.sizes, self.subsets, self.shape, self.tanh, self.offset, *self.data,
+                rows, self.loss, self.nothing, self.nothing, self.nothing, scratch, self.tile, results,
+                gradient.reshape(-1, block),
             )  # fmt: skip
         else:
             toeplitz.sweep(

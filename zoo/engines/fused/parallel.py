@@ -250,8 +250,8 @@ def run_member(
     for s in range(len(batches)):
         rows, draws, step, shrink = batches[s], noise[noise_starts[s] :], steps[s], shrinks[s]
         sweep(
-            weights, sizes, subsets, shape, yes, offset, x, y, row_weights, rows, loss, jitter, dropout, draws, scratch, tile, results,
-            gradient,
+            weights, sizes, subsets, shape, yes, offset, x, y, row_weights, rows, loss, jitter, dropout, draws, scratch,
+            tile, results, gradient,
         )  # fmt: skip
         for j in range(weights.shape[1]):
             gradient[0, j] *= rate[0, j]

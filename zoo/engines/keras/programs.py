@@ -117,7 +117,8 @@ def _gradient(backend: Backend, network: Network, loss: Loss) -> Function:
 def _turn(network: ParallelNetwork, blocks: Any, bases: dict[int, Any], equation: str) -> Any:
     parts = network.split(blocks, ops)
     for layer, basis in bases.items():
-        parts[place] = ops.einsum(equation, basis, parts[place := layer - len(network.widths) - 1])
+        place = layer - len(network.widths) - 1
+        parts[place] = ops.einsum(equation, basis, parts[place])
     return network.join(parts, ops)
 
 

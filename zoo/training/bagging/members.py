@@ -77,7 +77,7 @@ def combine(members: list[Member]) -> BlockSum:
 
 
 def by_block(members: list[Member]) -> list[list[Member]]:
-    """Single parallel subnetworks of one shape and with the same inputs share a block, and the largest block comes first."""
+    """Single subnetworks of one shape, with the same inputs, share a block. The largest block comes first."""
     groups = defaultdict(list)
     for member in members:
         network = member.block.network

@@ -1,5 +1,6 @@
 """What the members of one ensemble share: the problem, the size of the work, the loss and the folds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,13 +11,20 @@ from zoo.networks.losses import SQUARED, Loss
 from zoo.networks.parallel import ParallelNetwork
 from zoo.networks.ranks import Ranks
 from zoo.system.memory import require_memory
-from zoo.training.bagging.members import Sides
+from zoo.training.bagging.members import Member, Sides
 from zoo.training.ensemble.initialization import Initializer
 from zoo.training.ensemble.ranking import fit_ranks, projected
 from zoo.training.problem import Problem, Trial
-from zoo.training.trainer import Trainer
+from zoo.training.trainer import Phase, Trainer
+
+Trained = tuple[list[Member], list[dict[str, float]]]
+"""Members, and their training curve."""
+Train = Callable[["Context", Sides, Phase], Trained]
 
 _RANKED_ROWS = 20_000
+_STACKED_NUMBERS = 25_000_000
+_TRIAL_SHARE, _TRIAL_STEPS = 0.25, 400
+"""A trial gets this share of the work, or at least so many steps. A shift's errors dwarf what more would gain."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,7 @@ class EnsemblePlan:
     has multiplied the `steps` by `lengthening`.
     """
 
+    rows: int
     members: int
     widths: tuple[int, ...]
     steps: int
@@ -40,7 +49,9 @@ class EnsemblePlan:
 class Context:
     def __init__(self, trainer: Trainer, problem: Problem, plan: EnsemblePlan) -> None:
         self.trainer, self.problem, self.plan = trainer, problem, plan
-        self._ranked: dict[bool, tuple[Ranks | None, Rows]] = {}
+        self._ranks: dict[bool, Ranks | None] = {}
+        self._ranked: dict[bool, Rows] = {}
+        self._latest: dict[tuple[int, ...], Context] = {}
         self.loss = SQUARED if problem.regression else Loss("logistic" if problem.outputs == 1 else "softmax")
         if problem.power:
             self.loss = Loss("tweedie", high=problem.power)
@@ -51,16 +62,65 @@ class Context:
     def folds(self) -> np.ndarray:
         return self.problem.folds(self.plan.num_folds) if self.plan.num_folds else np.full(len(self.problem.rows), -1)
 
+    def train(self, train: Train, sides: Sides, phase: Phase) -> Trained:
+        """`train(self, sides, phase)`; but with target statistics, each fold has rows of its own that never saw it."""
+        statistics, rows = self.problem.statistics, self.problem.rows
+        if not statistics or not self.plan.num_folds:
+            return train(self, sides, phase)
+        members, folds = dict[int, Member](), list(dict.fromkeys(sides.folds))
+        for start in range(0, len(folds), size := max(_STACKED_NUMBERS // rows.x.size, 2)):
+            some = folds[start : start + size]
+            own = [m for m, fold in enumerate(sides.folds) if fold in some]
+            shifts = [np.int32(some.index(sides.folds[m]) * len(rows)) for m in own]
+            inside, outside = (
+                [each[m] + by for m, by in zip(own, shifts, strict=True)] for each in (sides.inside, sides.outside)
+            )
+            part = Sides([sides.folds[m] for m in own], inside, outside)
+            trained, history = train(
+                self._without(tuple(some)), part, replace(phase, stream=f"{phase.stream}, {start}")
+            )
+            members |= {m: replace(member, rows=sides.outside[m]) for m, member in zip(own, trained, strict=True)}
+        return [members[m] for m in range(len(members))], history
+
     def for_trials(self, trials: list[Trial]) -> tuple["Context", Sides]:
         """This with the trials' features as more rows, which have no targets; and a member's rows for each trial."""
         rows, x = self.problem.rows, np.concatenate([trial.x for trial in trials])
-        blank = np.full((len(x), self.problem.outputs), np.nan, x.dtype)
-        more = Rows(np.vstack([rows.x, x]), np.vstack([rows.y, blank]), np.pad(rows.weights, (0, len(x))))
-        context = Context(self.trainer, replace(self.problem, rows=more), self.plan)
-        context.initializer = self.initializer
-        outside = np.split(len(rows) + np.arange(len(x)), np.cumsum([len(trial.x) for trial in trials])[:-1])
-        inside = [self.trainer.random("trial rows").permutation(trial.train).astype(np.int32) for trial in trials]
+        parts = [self._rows_within(trial.train) for trial in trials] if self.problem.statistics else [rows]
+        parts.append(Rows(x, np.full((len(x), self.problem.outputs), np.nan, x.dtype), np.zeros(len(x), x.dtype)))
+        share = min(1, max(_TRIAL_SHARE, _TRIAL_STEPS / self.plan.steps))
+        context = self._with_rows(
+            parts, replace(self.plan, steps=round(share * self.plan.steps), effort=share * self.plan.effort)
+        )
+        own = (len(parts) - 1) * len(rows) + np.arange(len(x))
+        outside = np.split(own, np.cumsum([len(trial.x) for trial in trials])[:-1])
+        inside = [
+            (self.trainer.random("trial rows").permutation(trial.train) + i % (len(parts) - 1) * len(rows)).astype(
+                np.int32
+            )
+            for i, trial in enumerate(trials)
+        ]
         return context, Sides(list(range(len(trials))), inside, outside)
+
+    def _without(self, folds: tuple[int, ...]) -> "Context":
+        """With all the rows once for each of these folds. The race asks for the same folds for kind after kind."""
+        if folds not in self._latest:
+            self._latest.clear()
+            self._latest[folds] = self._with_rows(
+                [self._rows_within(np.flatnonzero(self.folds != f)) for f in folds], self.plan
+            )
+        return self._latest[folds]
+
+    def _rows_within(self, train: np.ndarray) -> Rows:
+        statistics, x = self.problem.statistics, self.problem.rows.x.copy()
+        assert statistics
+        x[:, statistics.scaling.statistics] = statistics.within(train)
+        return replace(self.problem.rows, x=x)
+
+    def _with_rows(self, parts: list[Rows], plan: EnsemblePlan) -> "Context":
+        rows = Rows(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("x", "y", "weights")))
+        context = Context(self.trainer, replace(self.problem, rows=rows, statistics=None), plan)
+        context._ranks = self._ranks
+        return context
 
     @cached_property
     def initializer(self) -> Initializer:
@@ -68,11 +128,12 @@ class Context:
 
     def ranked(self, axes: bool) -> tuple[Ranks | None, Rows]:
         """The ranks of the numbers, with or without their principal axes, and the rows as those give them."""
-        if axes not in self._ranked:
-            rows = self.problem.rows
-            ranks = fit_ranks(rows.thinned(_RANKED_ROWS).x, self.problem.numeric, axes)
-            self._ranked[axes] = ranks, replace(rows, x=projected(ranks, rows.x)) if ranks else rows
-        return self._ranked[axes]
+        rows = self.problem.rows
+        if axes not in self._ranks:
+            self._ranks[axes] = fit_ranks(rows.thinned(_RANKED_ROWS).x, self.problem.numeric, axes)
+        if (ranks := self._ranks[axes]) and axes not in self._ranked:
+            self._ranked[axes] = replace(rows, x=projected(ranks, rows.x))
+        return ranks, self._ranked.get(axes, rows)
 
     def network(self, widths: tuple[int, ...]) -> ParallelNetwork:
         """Subnetworks with these hidden layers, and a head for each output."""

@@ -9,7 +9,7 @@ from zoo.networks.blocks import Block
 from zoo.networks.parallel import ParallelNetwork
 from zoo.training.bagging.adam import Bag, Bagged, Course, train_bag
 from zoo.training.bagging.members import Member, Sides
-from zoo.training.ensemble.context import Context
+from zoo.training.ensemble.context import Context, Trained
 from zoo.training.ensemble.ranking import projected
 from zoo.training.problem import Trial
 from zoo.training.trainer import Phase
@@ -17,7 +17,7 @@ from zoo.training.trainer import Phase
 _RATE = 0.003
 
 
-def continue_members(context: Context, early_stop: bool) -> tuple[list[Member], list[dict[str, float]]]:
+def continue_members(context: Context, early_stop: bool) -> Trained:
     """Take the model apart into its subnetworks, and let each go on, still leaving out the rows that it left out."""
     problem, members, histories = context.problem, list[Member](), []
     assert problem.start

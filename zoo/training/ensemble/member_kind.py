@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
-from zoo.training.bagging.members import Member, Sides
-from zoo.training.ensemble.context import Context
+from zoo.training.bagging.members import Sides
+from zoo.training.ensemble.context import Context, Trained
 from zoo.training.trainer import Phase
 
 
@@ -27,5 +27,5 @@ class MemberKind(ABC):
         return context.plan.members
 
     @abstractmethod
-    def train(self, context: Context, sides: Sides, phase: Phase) -> tuple[list[Member], list[dict[str, float]]]:
+    def train(self, context: Context, sides: Sides, phase: Phase) -> Trained:
         """A member for each of `sides.folds`, and their training curve."""

@@ -28,7 +28,7 @@ EMBEDDED_STYLES = {
     "additive": EmbeddedStyle((), rate=0.1, mixing=0.5, jitter=0.05),
     "jittered": EmbeddedStyle(frequencies=4, jitter=0.35),
     "dropout": EmbeddedStyle(rate=0.12, dropout=0.25, jitter=0.05, length=0.09),
-    "long jittered": EmbeddedStyle(frequencies=4, highest=6, rate=0.12, dropout=0.1, jitter=0.3, length=0.25),
+    "long jittered": EmbeddedStyle(frequencies=4, highest=6, rate=0.12, dropout=0.1, jitter=0.4, length=0.25),
     "whitened": replace(
         _LONG, widths=(96, 48), frequencies=4, highest=4, axes=True, rate=0.2, decay=0.004, jitter=0.03, length=0.14
     ),
@@ -41,8 +41,9 @@ STUDENT_STYLE = Style(0.85, (2, 60), jumps=0.5, rate=0.015, decay=0.05, input_de
 UNTUNED_SHARES = {"rough": 0.4, "fine": 0.2, "robust": 0.2, "smooth": 0.2}
 """A mixture that is seldom far from the best."""
 LONG_STYLES = ("fine", "rough", "sharp", "periodic")
-"""These enter the race only where one of `SCOUTS`, which are as free but quicker, comes within `SCOUT_MARGIN`."""
-SCOUTS, SCOUT_MARGIN = ("smooth", "brief", "robust", "whitened"), 1.01
+"""These enter the race only where one of `SCOUTS`, which are quicker, beats the strongly regularised styles."""
+SCOUTS, SCOUT_MARGIN = ("smooth", "brief", "robust", "whitened", "dropout"), 0.99
+REGULARISED = ("additive", "jittered", "long jittered")
 
 RACE_ROWS = 1600
 """The race goes on until it has compared the styles on this many rows."""
@@ -84,5 +85,5 @@ def shortening(inputs: int, width: int) -> float:
 
 def may_enter(name: str, risks: Mapping[str, float]) -> bool:
     """Whether a style is worth its time, given the `risks` of those that have run."""
-    scouts = [risk for scout, risk in risks.items() if scout in SCOUTS]
-    return name not in LONG_STYLES or bool(scouts and min(scouts) <= SCOUT_MARGIN * min(risks.values()))
+    scouts, others = ([risks[each] for each in names if each in risks] for names in (SCOUTS, REGULARISED))
+    return name not in LONG_STYLES or bool(scouts and min(scouts) < SCOUT_MARGIN * min(others, default=math.inf))

@@ -68,9 +68,9 @@ class Race:
     def refit(self, counts: dict[MemberKind, int], trials: list[Trial]) -> list[np.ndarray]:
         """Each trial's outputs from two new members, of the commonest kinds. One alone would err more than many."""
         first, second, *_ = [*sorted(counts, key=lambda kind: -counts[kind])] * 2
-        outputs = []
+        outputs, prepared = [], self.context.for_trials(trials)
         for number, kind in enumerate([first, second if 4 * counts[second] >= counts[first] else first]):
-            members, _ = kind.train(*self.context.for_trials(trials), Phase(f"trial {number}", "Validating"))
+            members, _ = kind.train(*prepared, Phase(f"trial {number}", "Validating"))
             outputs.append([self._calibrated(kind, member).outputs for member in members])
         return [np.mean(pair, axis=0) for pair in zip(*outputs, strict=True)]
 
@@ -119,7 +119,7 @@ class Race:
         stream = f"kind {kind.name}, from member {len(self._trained.get(kind, ()))}"
         sides = Sides.of(self.context.folds, folds, self.context.trainer.random(f"{stream} rows"))
         phase = Phase(stream, f"{verb} {len(folds)} {kind.name} subnetworks")
-        members, self.histories[kind] = kind.train(self.context, sides, phase)
+        members, self.histories[kind] = self.context.train(kind.train, sides, phase)
         return members
 
     def _counts(self, shares: dict[MemberKind, float]) -> dict[MemberKind, int]:

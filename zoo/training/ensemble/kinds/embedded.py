@@ -8,9 +8,9 @@ import numpy as np
 from zoo.engines.base import Members
 from zoo.networks.embedded import EmbeddedNetwork
 from zoo.training.bagging.adam import Bag, Course, train_bag
-from zoo.training.bagging.members import Member, Sides
+from zoo.training.bagging.members import Sides
 from zoo.training.ensemble import portfolio
-from zoo.training.ensemble.context import Context
+from zoo.training.ensemble.context import Context, Trained
 from zoo.training.ensemble.initialization import input_jitter, output_range
 from zoo.training.ensemble.member_kind import MemberKind
 from zoo.training.ensemble.style import EmbeddedStyle
@@ -34,7 +34,7 @@ class Embedded(MemberKind):
         """Wide ones would slow every prediction."""
         return context.plan.members // (2 if max(self.style.widths, default=0) > 64 else 1) or 1
 
-    def train(self, context: Context, sides: Sides, phase: Phase) -> tuple[list[Member], list[dict[str, float]]]:
+    def train(self, context: Context, sides: Sides, phase: Phase) -> Trained:
         style, plan, problem = self.style, context.plan, context.problem
         ranks, rows = context.ranked(style.axes)
         periodic = len(ranks.columns) if ranks and len(ranks.columns) <= _MOST_PERIODIC else 0
@@ -46,7 +46,7 @@ class Embedded(MemberKind):
         random = context.trainer.random(f"{phase.stream} start")
         members = _start(network, style, problem, rows.thinned(512).x, numeric, random)
         # A style that overfits unless it stops early gains nothing from more steps.
-        steps = style.length * plan.steps * max(len(rows) / 1000, 1) ** 0.15 / (1 if style.whiten else plan.lengthening)
+        steps = style.length * plan.steps * max(plan.rows / 1000, 1) ** 0.15 / (1 if style.whiten else plan.lengthening)
         if style.whiten:
             steps *= portfolio.shortening(network.inputs, widths[0])
             members.decay[:] /= plan.lengthening**0.75

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from zoo.networks.losses import Loss
 from zoo.training.bagging.adam import Bag, Bagged, Course, train_bag
-from zoo.training.bagging.members import Member, Sides
+from zoo.training.bagging.members import Sides
 from zoo.training.ensemble import portfolio
-from zoo.training.ensemble.context import Context
+from zoo.training.ensemble.context import Context, Trained
 from zoo.training.ensemble.member_kind import MemberKind
 from zoo.training.ensemble.style import Style
 from zoo.training.problem import Problem
@@ -24,7 +24,7 @@ class FirstOrder(MemberKind):
     def applies(self, context: Context, risks: Mapping[str, float]) -> bool:
         return portfolio.may_enter(self.name, risks)
 
-    def train(self, context: Context, sides: Sides, phase: Phase) -> tuple[list[Member], list[dict[str, float]]]:
+    def train(self, context: Context, sides: Sides, phase: Phase) -> Trained:
         _, bagged = train_in_style(context, self.style, context.plan.widths, sides, phase)
         return bagged.last, bagged.history
 
@@ -41,7 +41,7 @@ def train_in_style(
 ) -> tuple[Bag, Bagged]:
     plan, problem, network = context.plan, context.problem, context.network(widths)
     # More rows need less regularisation, and more steps bring more decay of their own.
-    easing = max(len(problem.rows) / 5000, 1) ** -0.5 * max(plan.effort, 1) ** -0.5
+    easing = max(plan.rows / 5000, 1) ** -0.5 * max(plan.effort, 1) ** -0.5
     eased = replace(style, decay=easing * style.decay, input_decay=easing * style.input_decay)
     random = context.trainer.random(f"{phase.stream} start")
     bag = Bag(network, context.initializer.start(eased, network, sides.inside, random), sides)

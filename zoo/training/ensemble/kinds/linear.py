@@ -8,7 +8,7 @@ from zoo.engines.base import Rows
 from zoo.networks.blocks import Block
 from zoo.networks.embedded import EmbeddedNetwork
 from zoo.training.bagging.members import Member, Sides
-from zoo.training.ensemble.context import Context
+from zoo.training.ensemble.context import Context, Trained
 from zoo.training.ensemble.member_kind import MemberKind
 from zoo.training.problem import Problem
 from zoo.training.trainer import Phase
@@ -30,7 +30,7 @@ class Linear(MemberKind):
     def affordable(self, context: Context) -> int:
         return max(context.plan.num_folds, 1)
 
-    def train(self, context: Context, sides: Sides, phase: Phase) -> tuple[list[Member], list[dict[str, float]]]:
+    def train(self, context: Context, sides: Sides, phase: Phase) -> Trained:
         rows, outputs, members = context.problem.rows, context.problem.outputs, []
         network = EmbeddedNetwork(context.problem.inputs, 1, (outputs,), outputs)
         for inside, outside, fold in zip(sides.inside, sides.outside, sides.folds, strict=True):

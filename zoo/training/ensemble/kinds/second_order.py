@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from zoo.training.bagging.members import Member, Sides
+from zoo.training.bagging.members import Sides
 from zoo.training.ensemble import portfolio
-from zoo.training.ensemble.context import Context
+from zoo.training.ensemble.context import Context, Trained
 from zoo.training.ensemble.kinds.first_order import train_in_style
 from zoo.training.ensemble.member_kind import MemberKind
 from zoo.training.problem import Problem
@@ -32,7 +32,7 @@ class SecondOrder(MemberKind):
     def affordable(self, context: Context) -> int:
         return int(2 / _cost(context))
 
-    def train(self, context: Context, sides: Sides, phase: Phase) -> tuple[list[Member], list[dict[str, float]]]:
+    def train(self, context: Context, sides: Sides, phase: Phase) -> Trained:
         from zoo.training.bagging.levenberg_marquardt import refine  # it imports SciPy, which most tables do without
 
         trainer, rows = context.trainer, context.problem.rows
@@ -58,4 +58,4 @@ def _widths(context: Context) -> tuple[int, ...]:
 def _cost(context: Context) -> float:
     """The work of one step, as a share of the most that the effort allows."""
     size = context.network(_widths(context)).subnetwork_size
-    return context.problem.rows.y.size * size**2 / (_WORK * context.plan.effort)
+    return context.plan.rows * context.problem.outputs * size**2 / (_WORK * context.plan.effort)

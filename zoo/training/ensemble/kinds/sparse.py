@@ -9,7 +9,7 @@ import numpy as np
 from zoo.engines.base import Rows
 from zoo.training.bagging.members import Member, Sides
 from zoo.training.ensemble import portfolio
-from zoo.training.ensemble.context import Context
+from zoo.training.ensemble.context import Context, Trained
 from zoo.training.ensemble.kinds.first_order import train_in_style
 from zoo.training.ensemble.member_kind import MemberKind
 from zoo.training.problem import Problem
@@ -30,7 +30,7 @@ class Sparse(MemberKind):
         many = context.plan.any_shape and problem.numeric >= _FEWEST_INPUTS
         return not risks and many and len(screen(problem.rows)) < _MOST_CHOSEN
 
-    def train(self, context: Context, sides: Sides, phase: Phase) -> tuple[list[Member], list[dict[str, float]]]:
+    def train(self, context: Context, sides: Sides, phase: Phase) -> Trained:
         problem, members, history = context.problem, dict[int, Member](), list[dict[str, float]]()
         for fold in dict.fromkeys(sides.folds):
             own = [m for m, each in enumerate(sides.folds) if each == fold]

@@ -9,7 +9,7 @@ from zoo.engines.base import Rows
 from zoo.networks.blocks import Block, BlockSum
 from zoo.system.threads import num_threads, share_out, single_threaded_blas
 from zoo.training.bagging.members import Member, Sides
-from zoo.training.ensemble.context import Context
+from zoo.training.ensemble.context import Context, Trained
 from zoo.training.ensemble.member_kind import MemberKind
 from zoo.training.problem import Problem
 from zoo.training.trainer import Phase
@@ -41,7 +41,7 @@ class RandomFeatures(MemberKind):
     def affordable(self, context: Context) -> int:
         return max(context.plan.num_folds, round(8 * context.plan.effort**0.5))
 
-    def train(self, context: Context, sides: Sides, phase: Phase) -> tuple[list[Member], list[dict[str, float]]]:
+    def train(self, context: Context, sides: Sides, phase: Phase) -> Trained:
         from zoo.training.ensemble.marginal_likelihood import Basis, subnetwork_shape  # it imports SciPy
 
         trainer, problem, all_rows = context.trainer, context.problem, context.problem.rows
