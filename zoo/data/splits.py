@@ -7,7 +7,7 @@ from zoo.data.dataset import Dataset
 from zoo.data.overlaps import are_replicates
 from zoo.errors import ZooError
 
-_SINGLE_SHARE, _DISAGREEING_SHARE = 0.25, 0.1
+_DISAGREEING_SHARE, _FEWEST_SIGNS = 0.1, 3
 
 
 def assign_folds(dataset: Dataset, num_folds: int, seed: int) -> np.ndarray:
@@ -97,15 +97,17 @@ def _groups(dataset: Dataset, num_parts: int, seed: int) -> tuple[np.ndarray, np
 def _repeat_by_chance(group: np.ndarray, y: np.ndarray) -> bool:
     """Whether rows with the same inputs are separate observations, so that new rows will repeat old ones as often.
 
-    Copies of a row would agree on the target, and the replicates of a design would leave few rows single.
+    Copies of a row would agree on the target. And a design has a set number of replicates, whereas by chance single
+    rows are the commonest, then pairs, then triples.
     """
     sizes = np.bincount(group)
-    if not (repeated := np.count_nonzero(sizes > 1)) or np.count_nonzero(sizes == 1) < _SINGLE_SHARE * len(sizes):
+    singles, pairs, triples = np.bincount(sizes, minlength=4)[1:4]
+    if not singles > pairs > triples >= _FEWEST_SIGNS:
         return False
     targets = row_hashes(y.reshape(len(y), -1).astype(np.float64))
     one = np.empty(len(sizes), targets.dtype)
     one[group] = targets
-    return len(np.unique(group[targets != one[group]])) >= max(_DISAGREEING_SHARE * repeated, 3)
+    return len(np.unique(group[targets != one[group]])) >= max(_DISAGREEING_SHARE * (len(sizes) - singles), _FEWEST_SIGNS)
 
 
 def row_hashes(x: np.ndarray) -> np.ndarray:

@@ -41,8 +41,8 @@ STUDENT_STYLE = Style(0.85, (2, 60), jumps=0.5, rate=0.015, decay=0.05, input_de
 UNTUNED_SHARES = {"rough": 0.4, "fine": 0.2, "robust": 0.2, "smooth": 0.2}
 """A mixture that is seldom far from the best."""
 LONG_STYLES = ("fine", "rough", "sharp", "periodic")
-"""These enter the race only where one of `SCOUTS`, which are quicker, beats the strongly regularised styles."""
-SCOUTS, SCOUT_MARGIN = ("smooth", "brief", "robust", "whitened", "dropout"), 0.99
+"""These enter the race only where one of `SCOUTS`, which are quicker, comes near the strongly regularised styles."""
+SCOUTS, SCOUT_MARGIN = ("smooth", "brief", "robust", "whitened", "dropout"), 1.02
 REGULARISED = ("additive", "jittered", "long jittered")
 
 RACE_ROWS = 1600
