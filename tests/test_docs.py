@@ -10,6 +10,7 @@ import pytest
 
 from tests.tables import awkward
 from zoo.cli import main
+from zoo.settings import resolve
 
 ROOT = Path(__file__).parents[1]
 every_page = pytest.mark.parametrize(
@@ -27,9 +28,15 @@ def zoo_commands(text):
     return [words[words.index("zoo") + 1 :] for words in lines if "zoo" in words]
 
 
+def with_little_effort(settings, given):
+    """The tuned recipes' own tests check what their default effort reaches."""
+    return resolve(settings, {"effort": 0.05, **given} if hasattr(settings, "effort") else given)
+
+
 @every_page
-def test_a_pages_examples_run(page, command):
+def test_a_pages_examples_run(page, command, monkeypatch):
     """`sh` blocks and then `python` blocks, each in order. The user's own file is pumps.xlsx, or new.csv."""
+    monkeypatch.setattr("zoo.api.training.resolve", with_little_effort)
     table, signal = awkward()
     table.assign(head=signal).to_excel("pumps.xlsx", index=False)
     table.to_csv("new.csv", index=False)

@@ -16,11 +16,16 @@ from sklearn.utils.estimator_checks import check_estimator
 from tests.tables import QUICK, awkward, smooth
 from zoo import ZooClassifier, ZooRegressor
 
+# The checks make about fifty fits of each.
+LEAST = {
+    recipe: settings | {"effort": 0.01} if "effort" in settings else settings for recipe, settings in QUICK.items()
+}
+
 
 @pytest.mark.parametrize(
     "estimator",
-    [ZooRegressor(recipe, settings=QUICK[recipe]) for recipe in ("regression", "parallel-gd", "parallel-outer")]
-    + [ZooClassifier(recipe, settings=QUICK[recipe]) for recipe in ("classification", "toeplitz-manifold", "signals")],
+    [ZooRegressor(recipe, settings=LEAST[recipe]) for recipe in ("regression", "parallel-gd", "parallel-outer")]
+    + [ZooClassifier(recipe, settings=LEAST[recipe]) for recipe in ("classification", "toeplitz-manifold", "signals")],
     ids=lambda estimator: estimator.recipe,
 )
 def test_scikit_learns_own_checks(estimator):

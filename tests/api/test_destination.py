@@ -53,9 +53,10 @@ def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(recipe, changes, 
 
 
 def test_a_killed_run_resumes(tmp_path):
-    settings = {"tune": False, "steps": 8192, "num_subnetworks": 50}
+    settings = {"tune": False, "steps": 2048, "num_subnetworks": 50}
     sets = [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
-    process = subprocess.Popen([sys.executable, "-m", "zoo", "train", "parallel-gd", *sets, "--out", tmp_path / "run"])
+    script = "import zoo.cli, zoo.training.checkpoints as c; c.INTERVAL = 0; zoo.cli.main()"
+    process = subprocess.Popen([sys.executable, "-c", script, "train", "parallel-gd", *sets, "--out", tmp_path / "run"])
     while process.poll() is None and not list(tmp_path.glob("run.partial/stage-*")):
         time.sleep(0.01)
     process.kill()

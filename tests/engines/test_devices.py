@@ -1,6 +1,5 @@
 """Several devices and several processes give the weights of one CPU, and the same files."""
 
-import json
 import os
 import shlex
 import shutil
@@ -55,15 +54,10 @@ def test_two_devices_agree_with_one(backend, alone, tmp_path):
 
 def run_workers(folder, part):
     """What the chief and the other worker print, each followed by its exit status."""
-    lines = [LOOPBACK]
-    for index, name in enumerate(["chief", "other"]):
-        cluster = {"worker": ["127.0.0.1:23456", "127.0.0.1:23457"]}
-        config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
-        arguments = [str(folder / "rows.parquet"), str(folder / name / "run"), part]
-        command = shlex.join(["env", f"TF_CONFIG={config}", sys.executable, "-m", "tests.engines.worker", *arguments])
-        lines.append(f'({command}; echo "status $?") > {shlex.quote(str(folder / name))}.log 2>&1 &')
-    subprocess.run([*ISOLATED, "\n".join([*lines, "wait"])], cwd=ROOT, check=True, timeout=300)
-    return [(folder / f"{name}.log").read_text() for name in ("chief", "other")]
+    line = f"{LOOPBACK} && " + shlex.join([sys.executable, "-m", "tests.engines.worker", str(folder), part])
+    statuses = subprocess.check_output([*ISOLATED, line], cwd=ROOT, text=True, timeout=300).split()
+    logs = [(folder / f"{part}-{name}.log").read_text() for name in ("chief", "other")]
+    return [f"{log}status {status}" for log, status in zip(logs, statuses, strict=True)]
 
 
 def test_two_workers_resume_after_a_kill_and_only_the_chief_writes(alone, tmp_path):
@@ -72,7 +66,7 @@ def test_two_workers_resume_after_a_kill_and_only_the_chief_writes(alone, tmp_pa
     table().to_parquet(tmp_path / "rows.parquet")
 
     chief, other = run_workers(tmp_path, "killed")
-    assert "status 137" in other, other
+    assert "status -9" in other, other
     assert "status 0" not in chief, chief
     assert [path.name for path in (tmp_path / "chief").iterdir()] == ["run.partial"]
     assert list((tmp_path / "chief" / "run.partial").glob("stage-*"))

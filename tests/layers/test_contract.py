@@ -34,6 +34,15 @@ def call(model, inputs):
     return [ops.convert_to_numpy(output) for output in keras.tree.flatten(model(tensors))]
 
 
+def compiled(model):
+    """JAX compiles each operation of an eager call, for every new shape and precision. One program is far cheaper."""
+    if keras.backend.backend() != "jax":
+        return model
+    import jax
+
+    return jax.jit(model)
+
+
 def side_by_side(cases, dtype):
     """Many cases as one model, so that one process or one export serves them all; and its inputs."""
     models = [case.model(dtype) for case in cases]
@@ -66,7 +75,7 @@ def test_the_config_makes_the_same_layer(case):
 @every_case
 def test_the_declared_shape_is_the_real_one_and_rows_are_independent(case):
     model, inputs = case.model(), case.inputs("float32")
-    whole, first = call(model, inputs), call(model, keras.tree.map_structure(lambda x: x[:1], inputs))
+    whole, first = call(model, inputs), call(compiled(model), keras.tree.map_structure(lambda x: x[:1], inputs))
     for declared, all_rows, one_row in zip(model.outputs, whole, first, strict=True):
         assert tuple(declared.shape) == (None, *all_rows.shape[1:])
         assert all_rows.dtype == declared.dtype == "float32" or (all_rows.dtype.kind, declared.dtype) == ("i", "int64")
@@ -78,9 +87,10 @@ def test_float64_is_float64_throughout(name):
     case = CASES[name]
     keras.config.set_x64_mode("explicit_x64")
     model, inputs = case.model("float64"), case.inputs("float64")
-    outputs = call(model, inputs)
+    run = compiled(model)
+    outputs = call(run, inputs)
     # Float32 anywhere on the way would lose this nudge, or blow it up to a rounding step.
-    nudged = call(model, keras.tree.map_structure(lambda x: x * (1 + 1e-11), inputs))
+    nudged = call(run, keras.tree.map_structure(lambda x: x * (1 + 1e-11), inputs))
     assert all(weight.dtype == "float64" for weight in model.weights)
     assert_all_close(outputs, call(case.model(), case.inputs("float32")), 1e-4)
     for before, after in zip(outputs, nudged, strict=True):
