@@ -1,5 +1,6 @@
 """Run every client that suits each export: python check_all.py MODEL.onnx... SAVEDMODEL_FOLDER..."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -10,10 +11,12 @@ HERE = Path(__file__).parent
 def main(paths: list[str]) -> bool:
     folders = [path for path in paths if Path(path).is_dir()]
     files = [path for path in paths if path not in folders]
+    portable = [path for path in files if json.loads(Path(f"{path}.json").read_bytes()).get("portable")]
     clients = {
         "Python": ([sys.executable, str(HERE / "python_client.py")], files),
         "Node": (["node", str(HERE / "node_client.js")], files),
         "Browser": (["node", str(HERE / "browser_client.js"), "--headless"], files),
+        "OpenVINO": ([sys.executable, str(HERE / "openvino_client.py")], portable),
         "SavedModel": ([sys.executable, str(HERE / "savedmodel_client.py")], folders),
     }
     failed = []

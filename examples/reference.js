@@ -14,9 +14,9 @@ export async function check(ort, session, manifest) {
 export function tensor(ort, { type, shape }, rows) {
   const dimensions = [rows.length, ...shape.slice(1)];
   if (shape.length > 1 && rows.length) dimensions[1] = rows[0].length;
-  return type === "string"
-    ? new ort.Tensor("string", rows.map((text) => text ?? ""), dimensions)
-    : new ort.Tensor("float64", Float64Array.from(rows.flat(Infinity), (value) => value ?? NaN), dimensions);
+  if (type === "string") return new ort.Tensor("string", rows.map((text) => text ?? ""), dimensions);
+  const [name, Numbers] = type === "float" ? ["float32", Float32Array] : ["float64", Float64Array];
+  return new ort.Tensor(name, Numbers.from(rows.flat(Infinity), (value) => value ?? NaN), dimensions);
 }
 
 export function verdict(path, wrong) {
@@ -29,7 +29,7 @@ function agrees(name, actual, { reference, schema }) {
   if (actual?.length !== expected.length) return false;
   // An int64 arrives as a BigInt, and a boolean as 0 or 1.
   const same = (value, i) => (typeof value === "string" ? actual[i] === value : Number(actual[i]) === Number(value));
-  if (name === "out_of_range") return expected.every(same);
+  if (name === "out_of_range" || (name === "label" && !reference.outputs.probabilities)) return expected.every(same);
   if (name === "label") {
     // Where two classes tie, rounding chooses between them.
     const top = reference.outputs.probabilities.map((row) => [...row].sort((a, b) => b - a));

@@ -1,4 +1,4 @@
-"""The reference rows in an export's JSON file, for both Python clients. Needs only NumPy."""
+"""The reference rows in an export's JSON file, for the Python clients. Needs only NumPy."""
 
 import json
 from collections.abc import Callable
@@ -9,6 +9,7 @@ import numpy as np
 
 Arrays = dict[str, np.ndarray]
 GRADIENT_TOLERANCE = 1e-3
+TYPES = {"string": object, "double": np.float64, "float": np.float32}
 
 
 def check(manifest_path: Path, run: Callable[[Arrays], Arrays]) -> list[str]:
@@ -16,7 +17,7 @@ def check(manifest_path: Path, run: Callable[[Arrays], Arrays]) -> list[str]:
     manifest = json.loads(manifest_path.read_bytes())
     reference = manifest["reference"]
     # A blank number is null in the file, and NumPy reads that as NaN.
-    types = {each["name"]: object if each["type"] == "string" else np.float64 for each in manifest["inputs"]}
+    types = {each["name"]: TYPES[each["type"]] for each in manifest["inputs"]}
     outputs = run({name: np.array(reference["inputs"][name], kind) for name, kind in types.items()})
     return [name for name in reference["outputs"] if name not in outputs or not agrees(name, outputs[name], manifest)]
 
@@ -26,7 +27,7 @@ def agrees(name: str, actual: np.ndarray, manifest: dict[str, Any]) -> bool:
     expected = np.array(outputs[name])
     if actual.shape != expected.shape:
         return False
-    if name == "out_of_range":
+    if name == "out_of_range" or (name == "label" and "probabilities" not in outputs):
         return np.array_equal(actual, expected)
     if name == "label":  # where two classes tie, rounding chooses between them
         top = np.sort(outputs["probabilities"], axis=1)

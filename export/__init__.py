@@ -1,4 +1,4 @@
-"""ONNX, SavedModel and Keras exports. Each is loaded again and compared with its model before it takes its place."""
+"""ONNX, SavedModel, Keras and `.zoo` exports. Each is loaded again and checked before it takes its place."""
 
 import logging
 import os
@@ -14,21 +14,38 @@ from zoo.system.files import require_writable, staged, write_json
 if TYPE_CHECKING:
     from zoo.model.record import TrainingRun
 
+FORMATS = (*run_folder.EXPORTS, "serving")
 _WRITERS = {"onnx": "onnx_file", "savedmodel": "saved_model", "keras": "keras_file"}
-_SAVED_MODEL_FILES = {"saved_model.pb", "fingerprint.pb", "variables", "model.json"}
+_BY_ENDING = {".onnx": "onnx", ".keras": "keras", ".zoo": "zoo", "": "savedmodel"}
+_SAVED_MODEL_FILES = {"saved_model.pb", "fingerprint.pb", "variables", "model.json", "request.json"}
 
 
-def export(run: "TrainingRun", path: Path, format: str | None, gradient: bool, inputs: str | None) -> Path:
-    from zoo.export import check
+def export(
+    run: "TrainingRun",
+    path: Path,
+    format: str | None = None,
+    gradient: bool = False,
+    inputs: str | None = None,
+    outputs: tuple[str, ...] = (),
+    portable: bool = False,
+) -> Path:
+    from zoo.export import check, tf_serving
     from zoo.export.interface import Interface
+    from zoo.model import storage
 
-    format = format or {".onnx": "onnx", ".keras": "keras", "": "savedmodel"}.get(path.suffix.lower())
+    format = format or _BY_ENDING.get(path.suffix.lower())
     if format is None:
-        raise ZooError(
-            f'Cannot tell the format from the name {path.name}. Give format="onnx", "savedmodel" or "keras".'
-        )
-    interface = Interface.of(run.schema, format, inputs, gradient)
+        raise ZooError(f"Cannot tell the format from the name {path.name}. Give format=, one of {', '.join(FORMATS)}.")
+    if format == "serving":
+        format, path = "savedmodel", tf_serving.next_version(path)
+    if format == "zoo":
+        if gradient or inputs or outputs or portable:
+            raise ZooError("A .zoo file is the whole model, and takes no options. Those are for onnx or savedmodel.")
+        require_possible(format, path)
+        return storage.write_file(run, path)
+    interface = Interface.of(run.schema, format, inputs, gradient, outputs, portable)
     require_possible(format, path)
+    check.require_outputs(run, interface)
     with staged(path, replacing=_SAVED_MODEL_FILES if format == "savedmodel" else None) as draft:
         manifest = interface.manifest(run.card)
         runner = import_module(f"zoo.export.{_WRITERS[format]}").write(run.fitted, interface, manifest, draft)
@@ -58,8 +75,8 @@ def keras_to_onnx(keras_model: Any, path: str | os.PathLike[str], sample: Any = 
 
 def require_possible(format: str, path: Path | None = None) -> None:
     """Fail if this backend cannot make the format, or if it would replace anything but an earlier export."""
-    if format not in _WRITERS:
-        raise ZooError(f"The format must be onnx, savedmodel or keras, not {format!r}.")
+    if format not in FORMATS:
+        raise ZooError(f"The format must be one of {', '.join(FORMATS)}, not {format!r}.")
     if path:
         if format == "savedmodel":
             taken = path.is_file() or (path.is_dir() and any(path.iterdir()) and not (path / "saved_model.pb").exists())
@@ -67,8 +84,8 @@ def require_possible(format: str, path: Path | None = None) -> None:
             taken = path.is_dir() or (path.exists() and path.suffix.lower() != f".{format}")
         if taken or (path.is_file() and run_folder.holds_a_model(path)):
             raise ZooError(f"{path} exists and is not an earlier export. Choose another path.")
-        if format == "keras" and path.suffix != ".keras":
-            raise ZooError(f"Keras opens only a file whose name ends in .keras, and {path.name} does not.")
+        if format in ("keras", "zoo") and path.suffix != f".{format}":
+            raise ZooError(f"Such a file opens only if its name ends in .{format}, and {path.name} does not.")
         require_writable(path)
     if format == "savedmodel":
         _require_tensorflow("A SavedModel")

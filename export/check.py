@@ -42,9 +42,17 @@ def draw_rows(schema: Schema, count: int) -> np.ndarray:
     return x
 
 
+def reference_rows(schema: Schema) -> np.ndarray:
+    return _check_rows(schema)[:REFERENCE_ROWS]
+
+
+def _check_rows(schema: Schema) -> np.ndarray:
+    return draw_rows(schema, int(np.clip(100_000 // len(schema.columns), 16, 300)))
+
+
 def verify(model: TrainingRun, interface: Interface, runner: Runner) -> dict[str, Any]:
     """Raise unless the export agrees with the model at several batch sizes. Returns reference inputs and outputs."""
-    x = draw_rows(model.schema, int(np.clip(100_000 // len(model.schema.columns), 16, 300)))
+    x = _check_rows(model.schema)
     empty = [0] * (interface.format != "keras")  # Keras takes no empty batch
     expected = _compare(model, interface, runner, x, [len(x), 1, REFERENCE_ROWS, *empty])
     if interface.any_length:
@@ -58,34 +66,65 @@ def verify(model: TrainingRun, interface: Interface, runner: Runner) -> dict[str
     ]
     return {
         "inputs": {name: plain(values) for name, values in interface.feed(x[:REFERENCE_ROWS]).items()},
-        "outputs": {name: plain(values[:REFERENCE_ROWS]) for name, values in expected.items()},
+        "outputs": {name: plain(values[:REFERENCE_ROWS]) for name, values in interface.chosen(expected).items()},
         "tolerance": (TOLERANCE * np.max(sizes, axis=(0, 1))).tolist() if sizes else TOLERANCE,
     }
+
+
+def require_outputs(model: TrainingRun, interface: Interface) -> None:
+    """Fail before any conversion if an output was asked for that the model lacks."""
+    if interface.only:
+        interface.chosen(_own_outputs(model, interface, reference_rows(model.schema)))
+
+
+def _own_outputs(model: TrainingRun, interface: Interface, x: np.ndarray) -> dict[str, np.ndarray]:
+    outputs, fitted = model.run(x), model.fitted
+    if interface.gradient:
+        outputs |= in_batches(lambda rows: {"gradient": fitted.gradient(rows, NUMPY)}, x, fitted.network.row_width)
+    if model.schema.classes and (interface.format != "keras" or model.schema.threshold is not None):
+        indices = decision_rule(model.schema)(outputs["probabilities"])
+        outputs["label"] = indices if interface.label_is_index else np.array(model.schema.classes)[indices]
+    return outputs
 
 
 def _compare(
     model: TrainingRun, interface: Interface, runner: Runner, x: np.ndarray, counts: list[int]
 ) -> dict[str, np.ndarray]:
     """On the first rows of x, for each of the `counts`. Returns the model's own outputs."""
-    expected, fitted = model.run(x), model.fitted
-    if interface.gradient:
-        expected |= in_batches(lambda rows: {"gradient": fitted.gradient(rows, NUMPY)}, x, fitted.network.row_width)
-    if model.schema.classes and (interface.format != "keras" or model.schema.threshold is not None):
-        indices = decision_rule(model.schema)(expected["probabilities"])
-        expected["label"] = indices if interface.format == "keras" else np.array(model.schema.classes)[indices]
+    expected = _own_outputs(model, interface, x)
     for count in counts:
         try:
             actual = runner(interface.feed(x[:count]))
         except Exception as error:
             raise failure(f"it cannot run {count} rows ({str(error)[:300]})") from error
-        if set(actual) != set(expected):
-            raise failure(f"its outputs are {sorted(actual)} and not {sorted(expected)}")
-        for name, values in expected.items():
+        if set(actual) != set(wanted := interface.chosen(expected)):
+            raise failure(f"its outputs are {sorted(actual)} and not {sorted(wanted)}")
+        for name, values in wanted.items():
             if actual[name].shape != values[:count].shape or not _close(model, name, actual[name], expected, count):
+                if interface.portable:
+                    raise _beyond_float32(model, name, x, expected)
                 raise failure(
                     f"its {name} output is off in a batch of {count}. If that is rounding, train with dtype=float64"
                 )
     return expected
+
+
+def _beyond_float32(model: TrainingRun, name: str, x: np.ndarray, expected: dict[str, np.ndarray]) -> ZooError:
+    """Names the output, or else the column, whose rounding alone is too much."""
+    answer, reason = "probabilities" if model.schema.classes else "prediction", f"its {name} output is off"
+    columns, rounded = model.schema.columns, x.astype(np.float32).astype(np.float64)
+    if not _close(model, answer, expected[answer].astype(np.float32), expected, len(x)):
+        reason = "a target is too large beside its own spread"
+    elif not model.schema.shape:
+        shares = [np.spacing(np.float32(max(-c.low, c.high))) / (c.high - c.low or np.inf) for c in columns]
+        for i in np.argsort(shares)[::-1][:8]:
+            changed = np.where(np.arange(len(columns)) == i, rounded, x)
+            if not _close(model, answer, model.run(changed)[answer], expected, len(x)):
+                step = np.spacing(np.float32(max(-columns[i].low, columns[i].high)))
+                unit = " seconds" * (columns[i].kind == "date")
+                reason = f"the values of {columns[i].name!r} would be {step:.3g}{unit} apart, which changes its answers"
+                break
+    return ZooError(f"Float32 cannot hold this model, so no file was written: {reason}. Export it without --portable.")
 
 
 def _close(model: TrainingRun, name: str, actual: np.ndarray, outputs: dict[str, np.ndarray], count: int) -> bool:

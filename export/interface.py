@@ -1,4 +1,4 @@
-"""The inputs of an exported model: their names and types, and how a numeric matrix is fed to them."""
+"""The inputs and outputs of an exported model: their names and types, and how a numeric matrix is fed to it."""
 
 import keyword
 import math
@@ -11,32 +11,50 @@ import numpy as np
 
 from zoo.data.matrix import padded
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Column, Schema
-from zoo.errors import ZooError
-from zoo.model.card import Card
+from zoo.errors import ZooError, suggest
+from zoo.model.card import Card, for_sharing
 
+FORMAT = 2
 OUTPUTS = ("prediction", "lower", "upper", "label", "probabilities", "out_of_range", "gradient")
 MATRIX = "features"
 
 
 @dataclass(frozen=True)
 class Interface:
-    """`names` has the input's name for each column; it is empty when one tensor holds them all."""
+    """`names` has the input's name for each column; it is empty when one tensor holds them all.
+
+    `only` names the outputs, where they are not all of the model's. A `portable` export has float32 and no strings.
+    """
 
     schema: Schema
     names: tuple[str, ...]
     format: str = "onnx"
     gradient: bool = False
+    only: tuple[str, ...] = ()
+    portable: bool = False
 
     @classmethod
-    def of(cls, schema: Schema, format: str, inputs: str | None, gradient: bool = False) -> "Interface":
+    def of(
+        cls,
+        schema: Schema,
+        format: str,
+        inputs: str | None,
+        gradient: bool = False,
+        only: tuple[str, ...] = (),
+        portable: bool = False,
+    ) -> "Interface":
+        gradient = gradient or "gradient" in only
+        only = tuple(dict.fromkeys(only + ("gradient",) * gradient)) if only else ()
         if inputs not in (None, "columns", "matrix"):
             raise ZooError(f"inputs must be columns or matrix, not {inputs!r}.")
+        if portable and (format != "onnx" or inputs == "columns"):
+            raise ZooError("A portable export is an ONNX file that takes one matrix.")
         if format == "keras" and (gradient or inputs == "columns"):
             raise ZooError("A .keras file takes one matrix and has no gradient output. Use onnx or savedmodel.")
         if gradient and (schema.task != "regression" or all(each.kind == "category" for each in schema.columns)):
             raise ZooError("Only a regression model with a numeric column has a gradient to export.")
-        if format == "keras" or inputs == "matrix" or (inputs is None and schema.shape):
-            return cls(schema, (), format, gradient)
+        if portable or format == "keras" or inputs == "matrix" or (inputs is None and schema.shape):
+            return cls(schema, (), format, gradient, only, portable)
         wanted = [column.name for column in schema.columns]
         legal = wanted if format == "onnx" else [_identifier(name, i) for i, name in enumerate(wanted, 1)]
         key = str if format == "onnx" else str.lower  # TensorFlow compares a signature's names without case
@@ -49,7 +67,27 @@ class Interface:
                     name += "_input"
                 taken.add(key(name))
             names.append(name)
-        return cls(schema, tuple(names), format, gradient)
+        return cls(schema, tuple(names), format, gradient, only)
+
+    @classmethod
+    def from_manifest(cls, manifest: dict[str, Any]) -> "Interface":
+        names = tuple(each["name"] for each in manifest["inputs"] if "column" in each)
+        options = ("gradient_columns" in manifest, tuple(manifest.get("outputs", ())), manifest.get("portable", False))
+        return cls(Schema.from_json(manifest["schema"]), names, "onnx", *options)
+
+    def chosen(self, outputs: dict[str, Any]) -> dict[str, Any]:
+        """Those of all the model's outputs that the export has."""
+        if missing := [name for name in self.only if name not in outputs]:
+            raise ZooError(f"This export has no output {missing[0]!r}. {suggest(missing[0], outputs)}")
+        return {name: outputs[name] for name in OUTPUTS if name in (self.only or outputs)}
+
+    @property
+    def dtype(self) -> type:
+        return np.float32 if self.portable else np.float64
+
+    @property
+    def label_is_index(self) -> bool:
+        return self.portable or self.format == "keras"
 
     @property
     def row_shape(self) -> tuple[int, ...]:
@@ -95,7 +133,7 @@ class Interface:
             x = padded(x, len(self.schema.columns))
         if not self.names:
             axes = self.row_shape[1:]
-            return {MATRIX: np.ascontiguousarray(x).reshape(len(x), x.shape[1] // math.prod(axes), *axes)}
+            return {MATRIX: np.ascontiguousarray(x, self.dtype).reshape(len(x), x.shape[1] // math.prod(axes), *axes)}
         feed = {}
         for name, column, values in zip(self.names, self.schema.columns, x.T, strict=True):
             if column.kind == "category":
@@ -119,14 +157,17 @@ class Interface:
             }
             for name, column in zip(self.names, self.schema.columns, strict=False)
         ]
+        matrix = {"name": MATRIX, "type": "float" if self.portable else "double", "shape": ["N", *self.row_shape]}
         return {
-            "format": 1,
-            "inputs": inputs or [{"name": MATRIX, "type": "double", "shape": ["N", *self.row_shape]}],
+            "format": FORMAT if self.portable or self.only else 1,  # the oldest that describes it
+            "inputs": inputs or [matrix],
+            **({"portable": True} if self.portable else {}),
+            **({"outputs": list(self.only)} if self.only else {}),
             **({"any_length": True} if self.any_length else {}),
             **({"gradient_columns": self.numeric_columns} if self.gradient else {}),
             "text_values": self.text_columns,
             "schema": self.schema.to_json(),
-            "card": card,
+            "card": for_sharing(card),
         }
 
 

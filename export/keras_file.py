@@ -15,7 +15,8 @@ from zoo.model.numpy_view import in_batches
 
 def write(model: FittedModel, interface: Interface, manifest: dict[str, Any], path: Path) -> Runner:
     with keras.device("cpu"):  # a GPU's TF32 products would fail the check
-        whole_model(model).save(path)
+        whole = whole_model(model)
+        type(whole)(whole.input, interface.chosen(whole.output), name=whole.name).save(path)
         loaded = keras.saving.load_model(path, compile=False)
 
     def answer(x: np.ndarray) -> dict[str, np.ndarray]:

@@ -12,7 +12,7 @@ from onnx import helper
 from zoo.data.schema import UNSEEN
 from zoo.errors import ZooError
 from zoo.export.check import Runner
-from zoo.export.interface import MATRIX, OUTPUTS, Interface
+from zoo.export.interface import MATRIX, Interface
 from zoo.export.onnx_graph import Graph, Tensor
 from zoo.export.onnx_model import METADATA_KEY, open_session, run_session
 from zoo.export.serving import chunk_inputs, served_outputs
@@ -24,18 +24,20 @@ IR_VERSION = 8
 
 
 def write(model: FittedModel, interface: Interface, manifest: dict[str, Any], path: Path) -> Runner:
-    graph, serve = Graph(any_length=interface.any_length), partial(served_outputs, model, interface)
-    columns, most = _columns(graph, interface), chunk_inputs(model)
+    graph = Graph(any_length=interface.any_length, single=interface.portable)
+    serve, columns = partial(served_outputs, model, interface), _columns(graph, interface)
+    most = None if interface.portable else chunk_inputs(model)  # not every runtime has loops
     outputs = graph.in_chunks(serve, columns, most) if most else serve(columns, graph)
-    if "label" in outputs:
+    if "label" in outputs and not interface.label_is_index:
         labels = np.array(model.schema.classes)
         outputs["label"] = graph.take(
             labels.astype(object) if labels.dtype.kind == "U" else labels, outputs["label"], 0
         )
+    opsets = {"": OPSETS[""]} if interface.portable else OPSETS
     proto = helper.make_model(
-        graph.finish({name: outputs[name] for name in OUTPUTS if name in outputs}),
+        graph.finish(outputs),
         ir_version=IR_VERSION,
-        opset_imports=[helper.make_opsetid(domain, version) for domain, version in OPSETS.items()],
+        opset_imports=[helper.make_opsetid(domain, version) for domain, version in opsets.items()],
         producer_name="descent-zoo",
         producer_version=__version__,
     )

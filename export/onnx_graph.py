@@ -29,9 +29,10 @@ def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
 
 class Tensor:
     __array_ufunc__ = None  # so that NumPy leaves `array * tensor` to us
+    source: tuple[str, Sequence[Array]] = "", ()
 
     def __init__(self, graph: "Graph", name: str, sample: np.ndarray) -> None:
-        self.graph, self.name, self.sample = graph, name, np.asarray(sample)
+        self.graph, self.name, self.sample = graph, name, graph.stored(sample)
         self.shape, self.dtype = self.sample.shape, self.sample.dtype
 
     __add__, __radd__ = _operator("add"), _operator("add", True)
@@ -62,17 +63,26 @@ class Tensor:
 
 
 class Graph:
-    """`prefix` starts every inner name, so that none can be a column's. With `any_length`, an `extent` is not fixed."""
+    """`prefix` starts every inner name, so that none can be a column's. With `any_length`, an `extent` is not fixed.
+
+    With `single`, float32 stands wherever the arithmetic asks for float64.
+    """
 
     serving = True
 
-    def __init__(self, prefix: str = "\N{SECTION SIGN}zoo/", any_length: bool = False) -> None:
-        self._prefix, self.any_length = prefix, any_length
+    def __init__(self, prefix: str = "\N{SECTION SIGN}zoo/", any_length: bool = False, single: bool = False) -> None:
+        self._prefix, self.any_length, self._single = prefix, any_length, single
         self._inputs: list[Any] = []
         self._nodes: list[NodeProto] = []
         self._constants: dict[Any, TensorProto] = {}
         self._done: dict[Any, Tensor] = {}
         self._transposed: set[int] = set()
+
+    def stored(self, value: Any) -> np.ndarray:
+        """An array in the type that the graph holds it in."""
+        value = np.asarray(value)
+        with np.errstate(over="ignore"):
+            return value.astype(np.float32) if self._single and value.dtype == np.float64 else value
 
     def input(self, name: str, sample: np.ndarray, rows: str | None = "N", open_length: bool = False) -> Tensor:
         self._inputs.append((tensor := Tensor(self, name, sample)).value_info(None, rows, open_length))
@@ -85,14 +95,21 @@ class Graph:
         names = [self._name(each) for each in inputs]
         if (key := (operation, *names, repr(attributes))) not in self._done:
             self._done[key] = Tensor(self, f"{self._prefix}{len(self._nodes)}", sample)
+            self._done[key].source = operation, inputs
             self._nodes.append(helper.make_node(operation, names, [self._done[key].name], **attributes))
         return self._done[key]
 
     def finish(self, outputs: dict[str, Tensor], rows: str | None = "N") -> GraphProto:
-        named = [helper.make_node("Identity", [tensor.name], [name]) for name, tensor in outputs.items()]
+        """The graph of these outputs, with no node or constant that they do not need."""
+        nodes = [helper.make_node("Identity", [tensor.name], [name]) for name, tensor in reversed(outputs.items())]
+        needed = {tensor.name for tensor in outputs.values()}
+        for node in reversed(self._nodes):
+            if not needed.isdisjoint(node.output):
+                nodes.append(node)
+                needed.update(node.input)
         results = [tensor.value_info(name, rows) for name, tensor in outputs.items()]
-        constants = list(self._constants.values())
-        return helper.make_graph([*self._nodes, *named], "descent-zoo", self._inputs, results, constants)
+        constants = [each for each in self._constants.values() if each.name in needed]
+        return helper.make_graph(nodes[::-1], "descent-zoo", self._inputs, results, constants)
 
     def in_chunks(self, function: Callable[[Tensor, "Graph"], dict[str, Tensor]], x: Tensor, most: int) -> Any:
         """`function(x, graph)` as a loop inside the graph, over equal chunks of rows with at most `most` numbers."""
@@ -103,7 +120,7 @@ class Graph:
         pads = self.concatenate([_integers([0, 0]), chunks * size - rows, _integers([0])], 0)
         shape = self.concatenate([chunks, size, width], 0)
         stacked = self.node("Reshape", [self.node("Pad", [x, pads], x.sample), shape], x.sample[None])
-        body = Graph(f"{self._prefix}chunk/", self.any_length)
+        body = Graph(f"{self._prefix}chunk/", self.any_length, self._single)
         inner = function(body.input(f"{body._prefix}x", x.sample, None, self.any_length), body)
         results = {name: Tensor(self, f"{self._prefix}{name}", each.sample[None]) for name, each in inner.items()}
         loop = body.finish({f"{body._prefix}{name}": each for name, each in inner.items()}, None)
@@ -120,11 +137,22 @@ class Graph:
     constant, dtype = NUMPY.constant, NUMPY.dtype
 
     def cast(self, x: Array, dtype: Any) -> Array:
-        to = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        return x if x.dtype == dtype else self.node("Cast", [x], _sample(x).astype(dtype), to=to)
+        sample = self.stored(_sample(x).astype(dtype))
+        to = helper.np_dtype_to_tensor_dtype(sample.dtype)
+        return x if x.dtype == sample.dtype else self.node("Cast", [x], sample, to=to)
 
     def isnan(self, x: Array) -> Array:
         return self.logical_not(self.equal(x, x))  # old runtimes have no float64 IsNaN
+
+    def log(self, x: Array) -> Array:
+        """log(±v + √(v² + 1)) stands for asinh, which float64 lacks. In float32 it would lose all of a small v."""
+        if x.dtype == np.float32 and (terms := _operands(x, "Add")):
+            signed, (radicand, *_) = terms[0], _operands(terms[1], "Sqrt") or [None]
+            square, one = _operands(radicand, "Add") or (0, 0)
+            factors = {*map(id, _operands(square, "Mul"))}
+            if len(factors) == 1 and factors <= {*map(id, _operands(signed, "Mul"))} and np.array_equal(one, 1):
+                return self.node("Asinh", [signed], np.arcsinh(signed.sample))
+        return self._elementwise("log", x)
 
     def relu6(self, x: Array) -> Array:
         return self.node("Clip", [x, self.constant(0, x), self.constant(6, x)], x.sample)
@@ -201,11 +229,16 @@ class Graph:
     def _name(self, value: Array) -> str:
         if isinstance(value, Tensor):
             return value.name
-        value = np.array(value, order="C")
+        value = np.array(self.stored(value), order="C")
         key = (value.dtype, value.shape, hashlib.blake2b(value.tobytes()).digest())
         if key not in self._constants:
             self._constants[key] = numpy_helper.from_array(value, f"{self._prefix}constant {len(self._constants)}")
         return self._constants[key].name
+
+
+def _operands(value: Array, operation: str) -> Sequence[Array]:
+    """The inputs of the node that made a value, if it is of that operation."""
+    return value.source[1] if isinstance(value, Tensor) and value.source[0] == operation else ()
 
 
 def _sample(value: Array) -> np.ndarray:

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from zoo.data.schema import Schema
 from zoo.errors import ZooError
-from zoo.export.interface import Interface
+from zoo.export.interface import FORMAT, Interface
 from zoo.model.predictor import Predictor
 
 METADATA_KEY = "descent-zoo"
@@ -39,13 +38,16 @@ class OnnxModel(Predictor):
         if not stored:
             raise ZooError(f"{path} was not exported by descent-zoo: it carries no schema.")
         manifest = json.loads(stored)
-        if manifest["format"] > 1:
+        if manifest["format"] > FORMAT:
             raise ZooError(f"{path} was exported by a newer release. Upgrade descent-zoo.")
-        self.schema, self.card = Schema.from_json(manifest["schema"]), manifest["card"]
-        names = tuple(each["name"] for each in manifest["inputs"] if "column" in each)
-        self._interface = Interface(self.schema, names, gradient="gradient_columns" in manifest)
+        self._interface = Interface.from_manifest(manifest)
+        self.schema, self.card = self._interface.schema, manifest["card"]
 
     def run(self, x: np.ndarray) -> dict[str, np.ndarray]:
+        if (needed := "probabilities" if self.schema.classes else "prediction") not in (
+            self._interface.only or [needed]
+        ):
+            raise ZooError(f"This file was exported without the output {needed!r}, and this needs it.")
         size = int(np.clip(_BATCH_NUMBERS // x.shape[1], 1, 2048))
         batches = [
             run_session(self._session, self._interface.feed(x[i : i + size])) for i in range(0, len(x) or 1, size)

@@ -9,9 +9,10 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.data.schema import UNSEEN
-from zoo.export.check import Runner
+from zoo.export.check import Runner, reference_rows
 from zoo.export.interface import MATRIX, Interface
 from zoo.export.serving import chunk_inputs, served_outputs
+from zoo.export.tf_serving import write_request
 from zoo.layers.namespace import KerasOps
 from zoo.model.fitted import FittedModel
 
@@ -45,6 +46,7 @@ def write(model: FittedModel, interface: Interface, manifest: dict[str, Any], pa
     except tf.errors.OpError as error:  # a full disk, for one
         raise OSError(error.message.partition("\n")[0]) from error
 
+    write_request(interface.feed(reference_rows(schema)), path)
     loaded = tf.saved_model.load(str(path))
 
     def run(feed: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

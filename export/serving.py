@@ -14,7 +14,7 @@ def served_outputs(model: FittedModel, interface: Interface, columns: Array, ops
     outputs = model.outputs(columns, ops)
     if "probabilities" in outputs:
         outputs["label"] = decision_rule(model.schema)(outputs["probabilities"], ops)
-    return {**outputs, "gradient": model.gradient(columns, ops)} if interface.gradient else outputs
+    return interface.chosen({**outputs, "gradient": model.gradient(columns, ops)} if interface.gradient else outputs)
 
 
 def chunk_inputs(model: FittedModel) -> int | None:

@@ -2,6 +2,7 @@ import os
 
 for name, value in {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0", "ORT_DISABLE_TELEMETRY": "1"}.items():
     os.environ.setdefault(name, value)
+os.environ["HF_HUB_OFFLINE"] = "1"  # only the stand-in's fixture lifts it
 
 import pytest  # noqa: E402
 from click.testing import CliRunner  # noqa: E402

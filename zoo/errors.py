@@ -12,6 +12,10 @@ class FolderTakenError(ZooError):
     """A folder that was to be written is in use."""
 
 
+class DamagedModelError(ZooError):
+    """A stored model is not as it was written."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that names the nearest of `known` to a mistyped word, or else lists them."""
     names = list(known)

@@ -25,6 +25,7 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 """
 CLIENTS = {
     "python": [sys.executable, "-c", WITHOUT, "zoo,keras,tensorflow,onnx,pandas", "python_client.py"],
+    "openvino": [sys.executable, "-c", WITHOUT, "zoo,onnxruntime,onnx,tensorflow", "openvino_client.py"],
     "node": ["node", "node_client.js"],
     "browser": ["node", "browser_client.js", "--headless"],
     "savedmodel": [sys.executable, "-c", WITHOUT, "zoo,onnxruntime,onnx,tf2onnx", "savedmodel_client.py"],
@@ -65,7 +66,8 @@ def tampered(path, output, folder):
     manifest = json.loads(manifest_path(path).read_bytes())
     values, tolerance = manifest["reference"]["outputs"][output], manifest["reference"]["tolerance"]
     if output == "label":
-        values[-1] = next(label for label in manifest["schema"]["classes"] if label != values[-1])
+        labels = (0, 1) if manifest.get("portable") else manifest["schema"]["classes"]
+        values[-1] = next(label for label in labels if label != values[-1])
     elif output == "out_of_range":
         values[-1] = not values[-1]
     elif output == "gradient":
@@ -98,7 +100,7 @@ def test_the_references_hold_the_awkward_cases(exports):
     assert set(map(type, labels)) == {str, int, bool}
 
 
-@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("client", ["python", "node", "browser", "savedmodel"])
 def test_a_client_accepts_each_export_and_rejects_each_tampered_reference(client, exports, tmp_path):
     require(client)
     suffix = "" if client == "savedmodel" else ".onnx"
@@ -111,6 +113,29 @@ def test_a_client_accepts_each_export_and_rejects_each_tampered_reference(client
     copies = {tampered(paths[name], output, tmp_path): output for name, output in changes}
     status, lines, errors = run(client, copies)
     assert (status, lines) == (1, [f"{path}: MISMATCH in {output}" for path, output in copies.items()]), errors
+
+
+@pytest.fixture(scope="module")
+def portable(tmp_path_factory):
+    folder, fixtures = tmp_path_factory.mktemp("portable"), Path(__file__).parents[1] / "fixtures" / "format-2"
+    return [
+        zoo.load(name).export(folder / f"{Path(name).name}.onnx", portable=True, **options)
+        for name, options in {
+            "concrete-strength": {},
+            "fuel-economy": {"gradient": True},  # it has a category
+            "sonar-echoes": {"outputs": "label"},
+            fixtures / "signals": {},
+        }.items()
+    ]
+
+
+@pytest.mark.parametrize("client", ["openvino", "node"])
+def test_a_client_accepts_each_portable_export_and_rejects_a_tampered_one(client, portable, tmp_path):
+    require(client)
+    copies = {tampered(portable[i], output, tmp_path): output for i, output in ((0, "prediction"), (2, "label"))}
+    expected = [f"{path}: ok" for path in portable] + [f"{path}: MISMATCH in {name}" for path, name in copies.items()]
+    status, lines, errors = run(client, [*portable, *copies])
+    assert (status, lines) == (1, expected), errors
 
 
 TWO_LENGTHS = """

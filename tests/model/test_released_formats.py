@@ -53,6 +53,11 @@ def test_a_keras_file_still_loads_in_keras(file):
         np.testing.assert_allclose(np.array(loaded(x)[name], float), expected, rtol=1e-5, atol=1e-5)
 
 
+def test_a_zoo_file_of_format_1_still_predicts():
+    model = zoo.load(FIXTURES / "zoo-file-1" / "regression.zoo")
+    assert_gives_the_reference(model.run, FIXTURES / "format-2" / "regression")  # the run that it was made from
+
+
 def test_an_onnx_file_of_format_1_still_predicts():
     answers = load_predictor(FIXTURE / "model.onnx").predict(FIXTURE / "inputs.csv")
     pd.testing.assert_frame_equal(answers, pd.read_csv(FIXTURE / "expected.csv"), rtol=1e-4)

@@ -1,12 +1,13 @@
-"""Finding a model by its path or its preset's name. Imports nothing heavy until a model is opened."""
+"""Finding a model by its path, its preset's name or its address. Imports nothing heavy until a model is opened."""
 
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from zoo import hub
 from zoo.data.schema import Schema
 from zoo.errors import ZooError, suggest
-from zoo.model import run_folder
+from zoo.model import model_file, run_folder
 from zoo.model.card import Card
 
 if TYPE_CHECKING:
@@ -23,7 +24,9 @@ def presets() -> list[str]:
 
 
 def locate(name: Name) -> Path:
-    """A run folder or a file at that path comes first, then a preset of that name."""
+    """A run folder or a file at that path comes first, then a preset of that name. A Hub's model is fetched."""
+    if hub.is_address(name):
+        return hub.fetch(str(name))
     path = Path(name).expanduser()
     if str(name) in presets() and not (path.is_file() or run_folder.is_run(path)):
         return PRESETS / name
@@ -36,10 +39,12 @@ def locate(name: Name) -> Path:
 
 
 def load(name: Name) -> "Model":
-    """The model in a run folder, or a preset by its name."""
+    """The model in a run folder or a `.zoo` file, a preset by its name, or `hf://OWNER/NAME[@REVISION]`."""
     path = locate(name)
-    if path.is_file():
-        raise ZooError(f"{path} is a file, and this needs a run folder or a preset's name.")
+    if _is_export(path):
+        opener = {".keras": " Open it with keras.saving.load_model.", ".onnx": " `zoo predict` takes it."}
+        needed = "this needs a run folder, a .zoo file or a preset's name"
+        raise ZooError(f"{path} is a file of another kind, and {needed}.{opener.get(path.suffix, '')}")
     from zoo.api.model import Model
     from zoo.model import storage
 
@@ -49,7 +54,7 @@ def load(name: Name) -> "Model":
 def load_predictor(name: Name) -> "Predictor":
     """Like `load`, but an ONNX file will do."""
     path = locate(name)
-    if not path.is_file():
+    if not _is_export(path):
         return load(path)
     from zoo.export.onnx_model import OnnxModel
 
@@ -57,9 +62,14 @@ def load_predictor(name: Name) -> "Predictor":
 
 
 def describe(name: Name) -> tuple[Card, Schema]:
-    """The card and schema of a run folder, a preset or an ONNX file."""
+    """The card and schema of whatever `load_predictor` takes."""
     path = locate(name)
-    if not path.is_file():
-        return run_folder.read_card(path)
-    predictor = load_predictor(path)
-    return predictor.card, predictor.schema
+    if _is_export(path):
+        predictor = load_predictor(path)
+        return predictor.card, predictor.schema
+    with model_file.opened(path) as folder:
+        return run_folder.read_card(folder)
+
+
+def _is_export(path: Path) -> bool:
+    return path.is_file() and not model_file.is_named(path)

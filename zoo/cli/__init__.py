@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from zoo.cli.browsing import list_, show
-from zoo.cli.inference import evaluate, export, predict
+from zoo.cli.inference import evaluate, export, predict, publish
 from zoo.cli.report import report
 from zoo.cli.study import study
 from zoo.cli.theory import theory
@@ -18,6 +18,7 @@ from zoo.errors import ZooError
 from zoo.version import __version__
 
 _QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0", "ORT_DISABLE_TELEMETRY": "1"}
+_QUIET |= {"HF_HUB_DISABLE_TELEMETRY": "1"}
 
 
 class _Group(click.Group):
@@ -50,5 +51,5 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")  # a terminal that lacks a column's letters is no error
 
 
-for _command in (list_, train, predict, evaluate, export, show, report, theory, study):
+for _command in (list_, train, predict, evaluate, export, publish, show, report, theory, study):
     main.add_command(_command)

@@ -2,7 +2,9 @@
 
 import dataclasses
 import inspect
+import itertools
 import json
+import operator
 import typing
 from pathlib import Path
 from typing import Any
@@ -11,18 +13,26 @@ import click
 
 from zoo import recipes
 from zoo.api import loading
+from zoo.api.runs import compare_runs, figures
 from zoo.cli.options import as_json, print_json, print_lines
 from zoo.data.builtin.catalogue import BUILTIN
 from zoo.model import run_folder
-from zoo.model.summary import printable, schema_lines, summary_lines
+from zoo.model.summary import FIGURES, card_lines, printable, setting_text
 from zoo.settings import describe
 
 
 @click.command("list")
-@click.argument("what", required=False, type=click.Choice(["recipes", "presets", "data"]))
+@click.argument("what", required=False, type=click.Choice(["recipes", "presets", "data", "runs"]))
+@click.argument("folder", required=False, type=click.Path(path_type=Path))
 @as_json
-def list_(what: str | None, as_json: bool) -> None:
-    """List the recipes, the pretrained presets and the built-in data sets."""
+def list_(what: str | None, folder: Path | None, as_json: bool) -> None:
+    """List the recipes, the presets and the built-in data sets; or compare the runs in FOLDER, by default runs/."""
+    if what == "runs":
+        runs = compare_runs(folder or Path("runs"))
+        (print_json if as_json else _print_runs)(runs)
+        return
+    if folder:
+        raise click.UsageError("Only `zoo list runs` takes a folder.")
     cards = {name: json.loads((loading.PRESETS / name / "card.json").read_bytes()) for name in loading.presets()}
     sections = {
         "recipes": [{"name": name, "summary": summary} for name, summary in recipes.SUMMARIES.items()],
@@ -38,6 +48,28 @@ def list_(what: str | None, as_json: bool) -> None:
         print_lines([f"{title.capitalize()}:", *(f"  {row['name']:<24}{row['summary']}" for row in sections[title])])
 
 
+def _print_runs(runs: list[dict[str, Any]]) -> None:
+    """A table for each data set and target."""
+    lines, whole = [], [run for run in runs if "problem" not in run]
+    for (data, targets, task), alike in itertools.groupby(whole, operator.itemgetter("data", "targets", "task")):
+        group, keys = list(alike), ("rmse", "r2") if task == "regression" else ("log_loss", "accuracy")
+        shown = [("validation", key) for key in keys] + [(rows, keys[0]) for rows in ("later", "new_groups", "test")]
+        columns = {title: [run[key] for run in group] for title, key in {"run": "name", "recipe": "recipe"}.items()}
+        for rows, key in shown:
+            if any(values := [figures(run, rows).get(key) for run in group]):
+                columns[f"{rows.replace('_', ' ')} {FIGURES[key]}"] = ["-" if v is None else f"{v:.4g}" for v in values]
+        columns["weights"] = [f"{run['weights']:,}" for run in group]
+        columns["seconds"] = [f"{run['seconds']:.1f}" for run in group]
+        cells = [[title, *values] for title, values in columns.items()]
+        cells = [
+            [(str.ljust if i < 2 else str.rjust)(c, max(map(len, own))) for c in own] for i, own in enumerate(cells)
+        ]
+        others = f" (and {len(targets) - 1} more)" * (len(targets) > 1)
+        lines += [f"{targets[0]}{others} from {data}:", *("  " + "  ".join(row) for row in zip(*cells, strict=True))]
+    lines += [f"{run['name']}: {run['problem']}" for run in runs if "problem" in run]
+    print_lines(map(printable, lines or ["No runs."]))
+
+
 @click.command()
 @click.argument("name", metavar="MODEL|RECIPE")
 @as_json
@@ -50,14 +82,7 @@ def show(name: str, as_json: bool) -> None:
     if as_json:
         print_json({**card, "schema": schema.to_json()})
         return
-    lines = [f"{key.capitalize()}: {_text(value)}" for key, value in card.get("preset", {}).items()]
-    lines += [*summary_lines(card, schema), "Columns:", *schema_lines(schema)]
-    lines.append("Settings: " + ", ".join(f"{key}={_text(value)}" for key, value in card["settings"].items()))
-    if card["details"]:
-        lines.append("Details: " + ", ".join(f"{key}={_text(value)}" for key, value in card["details"].items()))
-    for title, entries in {"Departures from the paper": card["departures"], "Notices": card["notices"]}.items():
-        lines += [f"{title}:", *(printable(f"  - {entry}") for entry in entries)] if entries else []
-    print_lines(lines)
+    print_lines(card_lines(card, schema))
 
 
 def _show_recipe(name: str, as_json: bool) -> None:
@@ -72,15 +97,5 @@ def _show_recipe(name: str, as_json: bool) -> None:
     for field in fields:
         kind = describe(hints[field.name])
         choices = f" ({kind})" if kind.startswith("one of") else ""
-        lines.append(f"  {f'{field.name}={_text(field.default)}':<28}{field.metadata['help']}{choices}")
+        lines.append(f"  {f'{field.name}={setting_text(field.default)}':<28}{field.metadata['help']}{choices}")
     print_lines(lines)
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, dict):
-        return "; ".join(f"{key}: {_text(each)}" for key, each in value.items())
-    if isinstance(value, list | tuple):
-        return ",".join(map(_text, value))
-    if isinstance(value, bool | None):
-        return {None: "auto", True: "true", False: "false"}[value]
-    return f"{value:.6g}" if isinstance(value, float) else str(value)

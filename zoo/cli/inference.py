@@ -1,4 +1,4 @@
-"""`zoo predict`, `zoo evaluate` and `zoo export`."""
+"""`zoo predict`, `zoo evaluate`, `zoo export` and `zoo publish`."""
 
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ import click
 from zoo.api.loading import load, load_predictor
 from zoo.cli.options import as_json, notify, print_json, print_lines, reading_options
 from zoo.data.options import ReadOptions
-from zoo.model import run_folder
+from zoo.export import FORMATS
 from zoo.model.summary import score_lines
 
 _data = click.option("--data", required=True, metavar="SOURCE", help="A file, a built-in data set or tfds:NAME.")
@@ -20,7 +20,7 @@ _data = click.option("--data", required=True, metavar="SOURCE", help="A file, a 
 @click.option("--out", type=click.Path(path_type=Path), help="A .csv, .parquet or .xlsx file; else standard output.")
 @reading_options
 def predict(model: str, data: str, out: Path | None, read: ReadOptions) -> None:
-    """Add predictions to the rows of a table. MODEL is a run folder, a preset or an .onnx file."""
+    """Add predictions to the rows of a table. MODEL is as for `zoo export`, or an .onnx file."""
     predictor = load_predictor(model)
 
     from zoo.data.predictions import write_predictions
@@ -40,7 +40,7 @@ def predict(model: str, data: str, out: Path | None, read: ReadOptions) -> None:
 @as_json
 @reading_options
 def evaluate(model: str, data: str, as_json: bool, **request: Any) -> None:
-    """Score a model on labelled rows. MODEL is a run folder, a preset or an .onnx file."""
+    """Score a model on labelled rows. MODEL is as for `zoo export`, or an .onnx file."""
     predictor = load_predictor(model)
     scores = predictor.evaluate(data, **request)
     for notice in scores["notices"]:
@@ -53,12 +53,27 @@ def evaluate(model: str, data: str, as_json: bool, **request: Any) -> None:
 
 @click.command()
 @click.argument("model")
-@click.option("--format", required=True, type=click.Choice(list(run_folder.EXPORTS)))
+@click.option(
+    "--format", required=True, type=click.Choice(FORMATS), help="serving is a SavedModel in the next numbered folder."
+)
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The file, or the SavedModel's folder.")
 @click.option("--gradient", is_flag=True, help="Add the derivative of each prediction by each numeric column.")
 @click.option(
     "--inputs", type=click.Choice(["columns", "matrix"]), help="A named input for each column, or one tensor."
 )
-def export(model: str, format: str, out: Path, gradient: bool, inputs: str | None) -> None:
-    """Write a model for deployment, and check that it gives the same answers. MODEL is a run folder or a preset."""
-    print_lines([f"Exported and checked: {load(model).export(out, format, gradient, inputs)}"])
+@click.option("--outputs", multiple=True, metavar="NAME", help="Export only this output. Repeat it, or use commas.")
+@click.option("--portable", is_flag=True, help="ONNX in float32, with one matrix input and core operators only.")
+def export(model: str, out: Path, outputs: tuple[str, ...], **options: Any) -> None:
+    """Write a model to share or deploy, and check it. MODEL is a run folder, a .zoo file, a preset or hf://OWNER/NAME."""
+    chosen = [name.strip() for each in outputs for name in each.split(",")]
+    print_lines([f"Exported and checked: {load(model).export(out, outputs=chosen, **options)}"])
+
+
+@click.command()
+@click.argument("model")
+@click.argument("address", metavar="hf://OWNER/NAME")
+@click.option("--public", is_flag=True, help="Let anyone read it. Otherwise the repository is private.")
+@click.option("--licence", "--license", metavar="ID", help="The Hub's identifier for the card, such as mit.")
+def publish(model: str, address: str, public: bool, licence: str | None) -> None:
+    """Upload a model, its ONNX file and a model card to the Hugging Face Hub. MODEL is as for `zoo export`."""
+    print_lines([f"Published, {'public' if public else 'private'}: {load(model).publish(address, public, licence)}"])

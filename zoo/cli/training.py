@@ -31,7 +31,7 @@ from zoo.settings import parse_assignments, read_config
 @click.option("--config", type=click.Path(path_type=Path), help="A TOML file of settings; --set overrides it.")
 @assignments
 @click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same model.")
-@click.option("--init", metavar="MODEL", help="Continue from a run folder or a preset.")
+@click.option("--init", metavar="MODEL", help="Continue from a run folder, a .zoo file, a preset or hf://OWNER/NAME.")
 @click.option("--device", type=click.Choice(["auto", "cpu", "gpu", "tpu"]), default="auto", show_default=True)
 @click.option("--out", type=click.Path(path_type=Path), help="The run folder; by default a new one under runs/.")
 @click.option("--resume", is_flag=True, help="Continue a run that was stopped.")

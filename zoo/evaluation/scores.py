@@ -38,7 +38,7 @@ def score(
     variance = mean((y - mean(y)) ** 2)
     figures = {"rmse": np.sqrt(mean(errors**2)), "mae": mean(np.abs(errors))}
     figures["r2"] = 1 - mean(errors**2) / np.where(variance > 0, variance, np.nan)
-    if "lower" in outputs:
+    if "lower" in outputs and "upper" in outputs:
         figures["coverage"] = mean(((outputs["lower"] <= y) & (y <= outputs["upper"])) + 0 * y)
         figures["width"] = mean(outputs["upper"] - outputs["lower"])
     targets = {

@@ -44,3 +44,8 @@ class Card(TypedDict):
     preset: NotRequired[dict[str, Any]]
     format: NotRequired[int]
     checksums: NotRequired[dict[str, str]]
+
+
+def for_sharing(card: Card) -> Card:
+    """The card without its notices, which may quote a cell or a path."""
+    return {**card, "notices": []}

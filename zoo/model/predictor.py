@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from zoo.data.builtin.catalogue import BUILTIN
 from zoo.data.dataset import Dataset, Source, load_labelled
 from zoo.data.options import ReadOptions
 from zoo.data.predictions import read_batches, read_inputs
@@ -71,7 +72,8 @@ class Predictor(ABC):
                     columns[f"{target}_probability_{label}"] = chances
             else:
                 columns |= {f"{target}_{k}": outputs[k][:, t] for k in ("prediction", "lower", "upper") if k in outputs}
-        return pd.DataFrame({**columns, "out_of_range": outputs["out_of_range"]}, index=index, copy=False)
+        flag = {name: outputs[name] for name in ["out_of_range"] if name in outputs}  # an export may leave it out
+        return pd.DataFrame({**columns, **flag}, index=index, copy=False)
 
     def evaluate(
         self,
@@ -103,9 +105,10 @@ class Predictor(ABC):
         """The rows that the model learnt from: those of `data`, or else found again from the run's record."""
         record = self.card["data"]
         if data is None:
-            found = self.source["path"] if self.source else record["name"] if record["built_in"] else None
+            built_in = record["built_in"] and record["name"] in BUILTIN  # a stranger's card must not name a file
+            found = self.source["path"] if self.source else record["name"] if built_in else None
             if found is None or not (
-                record["built_in"] or found.startswith("tfds:") or Path(found.removesuffix(":train")).exists()
+                built_in or found.startswith("tfds:") or Path(found.removesuffix(":train")).exists()
             ):
                 raise ZooError(f"Cannot find the training data, {record['name']}. Name it with --training-data.")
             options = read_options(self.source["read"] if self.source else None)

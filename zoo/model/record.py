@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from zoo.data.schema import Schema
-from zoo.model.card import Card
+from zoo.model.card import Card, for_sharing
 from zoo.model.fitted import FittedModel
 from zoo.model.numpy_view import predict
 from zoo.model.predictor import Predictor
@@ -30,6 +30,10 @@ class TrainingRun(Predictor):
     @property
     def settings(self) -> dict[str, Any]:
         return self.card["settings"]
+
+    def for_sharing(self) -> "TrainingRun":
+        """The same model, with nothing about any one row, and no path."""
+        return TrainingRun(self.fitted, for_sharing(self.card), self.history)
 
     def run(self, x: np.ndarray) -> dict[str, np.ndarray]:
         return predict(self.fitted, np.asarray(x, np.float64))

@@ -1,10 +1,11 @@
-"""A schema and a card in words, for the terminal. Imports nothing heavy."""
+"""A schema and a card in words, for the terminal and the pages. Imports nothing heavy."""
 
 import datetime
 from typing import Any
 
 from zoo.data.schema import Column, Schema
 from zoo.model.card import Card
+from zoo.model.caveats import caveats
 
 _SHOWN = 5
 FIGURES = {
@@ -43,27 +44,44 @@ def signal_shape(schema: Schema) -> str:
     return shape + ", or any other length" * schema.any_length
 
 
-def schema_lines(schema: Schema) -> list[str]:
+def schema_rows(schema: Schema) -> list[tuple[str, str, str]]:
+    """Each column's name, how it was read, and its values."""
     rows: list[tuple[str, str, str]] = [(column.name, column.kind, column_values(column)) for column in schema.columns]
     if schema.shape:
         rows = [(signal_name(schema), "signal", signal_shape(schema))]
     rows += [(name, "left out", reason) for name, reason in schema.left_out.items()]
     classes = f": {_some(schema.classes)}" if schema.classes else ""
-    rows += [(name, "target", schema.task + classes) for name in schema.targets]
+    return rows + [(name, "target", schema.task + classes) for name in schema.targets]
+
+
+def schema_lines(schema: Schema) -> list[str]:
+    rows = schema_rows(schema)
     width = min(max(len(name) for name, _, _ in rows), 40)
     return [printable(f"  {name:<{width}}  {kind:<8}  {values}") for name, kind, values in rows]
 
 
+def score_table(schema: Schema, scores: dict[str, Any]) -> dict[str, Any]:
+    """A row for the model and for each baseline, for each target."""
+    models = {"this model": scores, **scores.get("baselines", {})}
+    rows = [
+        {"target": target, "model": name, "figures": each["targets"][target] if "targets" in each else each}
+        for target in schema.targets
+        for name, each in models.items()
+    ]
+    keys = [key for key in FIGURES if any(row["figures"].get(key) is not None for row in rows)]
+    return {"description": scores.get("description"), "keys": keys, "rows": rows}
+
+
 def score_lines(schema: Schema, scores: dict[str, Any]) -> list[str]:
-    """A line for the model and for each of `scores["baselines"]`; for each target, if there are several."""
-    models, lines = {"this model": scores, **scores.get("baselines", {})}, []
-    width = max(map(len, models))
-    for target in schema.targets:
-        lines += [printable(f"  {target}")] * (len(schema.targets) > 1)
-        for name, each in models.items():
-            figures = each["targets"][target] if "targets" in each else each
-            shown = [f"{words} {figures[key]:.4g}" for key, words in FIGURES.items() if figures.get(key) is not None]
-            lines.append(f"  {name:<{width}}  {'   '.join(shown)}")
+    """`score_table` as lines, under each target's name if there are several."""
+    rows, lines = score_table(schema, scores)["rows"], []
+    width = max(len(row["model"]) for row in rows)
+    for row in rows:
+        lines += [printable(f"  {row['target']}")] * (len(schema.targets) > 1 and row["model"] == "this model")
+        shown = [
+            f"{words} {row['figures'][k]:.4g}" for k, words in FIGURES.items() if row["figures"].get(k) is not None
+        ]
+        lines.append(f"  {row['model']:<{width}}  {'   '.join(shown)}")
     return lines
 
 
@@ -85,6 +103,26 @@ def summary_lines(card: Card, schema: Schema) -> list[str]:
     return lines if card["scores"] else [*lines, "No rows were left to check the model on, so there is no score."]
 
 
+def card_lines(card: Card, schema: Schema) -> list[str]:
+    """The whole card, as `zoo show` prints it."""
+    lines = [f"{key.capitalize()}: {setting_text(value)}" for key, value in card.get("preset", {}).items()]
+    lines += [*summary_lines(card, schema), *_listed("Caveats", caveats(card, schema) + card["notices"])]
+    lines += ["Columns:", *schema_lines(schema)]
+    for title, entries in {"Settings": card["settings"], "Details": card["details"]}.items():
+        lines += [f"{title}: " + ", ".join(f"{k}={setting_text(v)}" for k, v in entries.items())] * bool(entries)
+    return list(map(printable, lines + _listed("Departures from the paper", card["departures"])))
+
+
+def setting_text(value: Any) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {setting_text(each)}" for key, each in value.items())
+    if isinstance(value, list | tuple):
+        return ",".join(map(setting_text, value))
+    if isinstance(value, bool | None):
+        return {None: "auto", True: "true", False: "false"}[value]
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
 def distinct_scores(card: Card) -> list[dict[str, Any]]:
     """Where every split was by group, the validation score is the one on new groups."""
     return list({scores["description"]: scores for scores in card["scores"].values()}.values())
@@ -93,6 +131,10 @@ def distinct_scores(card: Card) -> list[dict[str, Any]]:
 def printable(text: str) -> str:
     """Users' text with its line breaks and terminal control codes made visible."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def _listed(title: str, entries: list[str]) -> list[str]:
+    return [f"{title}:", *(f"  - {entry}" for entry in entries)] if entries else []
 
 
 def _some(values: tuple[Any, ...]) -> str:

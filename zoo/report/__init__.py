@@ -1,5 +1,5 @@
 """One self-contained HTML page about a trained model."""
 
-from zoo.report.page import write_report
+from zoo.report.page import Report, make_report, write_report
 
-__all__ = ["write_report"]
+__all__ = ["Report", "make_report", "write_report"]

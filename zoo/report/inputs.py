@@ -24,7 +24,7 @@ def table_sections(probe: Probe) -> list[dict[str, Any]]:
         order = np.argsort(-importance[:, t], kind="stable")[:_BARS]
         responses = {i: respond(i) for i in columns[order[: _CURVES // len(targets)]]}
         means = np.concatenate([response.means for response in responses.values()])
-        outputs = [t] if schema.task == "regression" else _classes_shown(means)
+        outputs = [t] if schema.task == "regression" else _classes_shown(means, schema.positive)
         limits = _limits(means[:, outputs])
         sections.append(
             {
@@ -59,7 +59,7 @@ def signal_sections(probe: Probe) -> list[dict[str, Any]]:
 def _typical_signals(probe: Probe, target: int) -> dict[str, Any]:
     """A picture of the signals of each class, or of each half of the target's values."""
     sample, schema = probe.sample, probe.schema
-    if not sample or not schema.shape:
+    if not sample or not schema.shape or np.isnan(sample.y).all():
         return {}
     if schema.classes:
         groups = {str(schema.classes[i]): sample.y == i for i in np.unique(sample.y)[: len(plots.COLOURS)]}
@@ -71,10 +71,10 @@ def _typical_signals(probe: Probe, target: int) -> dict[str, Any]:
     return {"signals": plots.signals(list(signals.values())), "legend": list(signals)}
 
 
-def _classes_shown(means: np.ndarray) -> list[int]:
-    """The second of two classes; else those whose probability moves the most."""
+def _classes_shown(means: np.ndarray, positive: int) -> list[int]:
+    """The positive one of two classes, by default a rare one; else those whose probability moves the most."""
     moved = np.argsort(-np.ptp(means, axis=0), kind="stable")
-    return [1] if len(moved) == 2 else sorted(moved[: len(plots.COLOURS)].tolist())
+    return [positive] if len(moved) == 2 else sorted(moved[: len(plots.COLOURS)].tolist())
 
 
 def _limits(values: np.ndarray) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""The report's account of how good a model is, from its card and its validation rows."""
+"""The report's account of how good a model is, from its validation rows."""
 
 from typing import Any
 
@@ -6,22 +6,9 @@ import numpy as np
 
 from zoo.data.schema import Schema
 from zoo.evaluation.scores import decision_rule
-from zoo.model.summary import FIGURES
 
 _CLASSES = 12
 _BINS = 10
-
-
-def score_table(schema: Schema, scores: dict[str, Any]) -> dict[str, Any]:
-    """A row for the model and for each baseline, for each target."""
-    models = {"this model": scores, **scores.get("baselines", {})}
-    rows = [
-        {"target": target, "model": name, "figures": each["targets"][target] if "targets" in each else each}
-        for target in schema.targets
-        for name, each in models.items()
-    ]
-    keys = [key for key in FIGURES if any(row["figures"].get(key) is not None for row in rows)]
-    return {"description": scores["description"], "keys": keys, "rows": rows}
 
 
 def confusion(schema: Schema, actual: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
@@ -56,12 +43,14 @@ def by_threshold(schema: Schema, actual: np.ndarray, probabilities: np.ndarray) 
     ]
 
 
-def reliability(actual: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def reliability(
+    actual: np.ndarray, probabilities: np.ndarray, positive: int = 1
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The mean stated probability, the share that came true and the count, in each tenth of [0, 1] that has rows.
 
-    The probability is that of the second of two classes, or else that of the predicted class.
+    The probability is that of the `positive` one of two classes, or else that of the predicted class.
     """
-    claimed = np.ones_like(actual) if probabilities.shape[1] == 2 else probabilities.argmax(axis=1)
+    claimed = np.full_like(actual, positive) if probabilities.shape[1] == 2 else probabilities.argmax(axis=1)
     stated = probabilities[np.arange(len(actual)), claimed]
     _, bins, counts = np.unique(np.minimum(stated * _BINS, _BINS - 1).astype(int), False, True, True)
     return np.bincount(bins, stated) / counts, np.bincount(bins, claimed == actual) / counts, counts

@@ -42,8 +42,12 @@ def staged(destination: Path, replacing: Collection[str] | None = None) -> Itera
         raise ZooError(f"Cannot write {destination}: {error.strerror or error}.") from error
 
 
+def json_bytes(content: Any) -> bytes:
+    return json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False).encode() + b"\n"
+
+
 def write_json(path: Path, content: Any) -> None:
-    path.write_bytes(json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False).encode() + b"\n")
+    path.write_bytes(json_bytes(content))
 
 
 def require_writable(destination: Path) -> None:

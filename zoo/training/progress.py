@@ -1,6 +1,7 @@
 """Where progress and notices go while a model trains."""
 
 import logging
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,6 +10,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from zoo.data.dataset import Dataset
 from zoo.model.summary import schema_lines
+
+_STEPS = 20
 
 
 class Reporter:
@@ -45,11 +48,43 @@ class BarReporter(Reporter):
         self._bar.tasks[0].finished_time = None  # one bar serves every stage, and its clock keeps running
 
 
+class LineReporter(Reporter):
+    """A bar in plain text, redrawn after a carriage return. A notebook understands that without a widget."""
+
+    def __init__(self) -> None:
+        self._line = ""
+
+    def notice(self, text: str) -> None:
+        self.end_line()
+        print(text, file=sys.stderr, flush=True)
+
+    detail = notice
+
+    def progress(self, label: str, fraction: float) -> None:
+        steps = int(_STEPS * min(fraction, 1))  # each redrawing is a message to the browser, so they are few
+        line = f"{'█' * steps:·<{_STEPS}} {steps / _STEPS:4.0%} {label}".ljust(len(self._line))
+        if line != self._line:
+            self._line = line
+            print(f"\r{line}", end="", file=sys.stderr, flush=True)
+
+    def end_line(self) -> None:
+        if self._line:
+            print(file=sys.stderr)
+        self._line = ""
+
+
 @contextmanager
 def progress_bar() -> Iterator[Reporter]:
     """A reporter that draws on standard error."""
+    if (console := Console(stderr=True)).is_jupyter:
+        reporter = LineReporter()
+        try:
+            yield reporter
+        finally:
+            reporter.end_line()
+        return
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    bar = Progress(*columns, console=Console(stderr=True), redirect_stdout=False, refresh_per_second=4)
+    bar = Progress(*columns, console=console, redirect_stdout=False, refresh_per_second=4)
     try:
         yield BarReporter(bar)
     finally:
