@@ -7,14 +7,16 @@ import keras
 
 from zoo.layers.arguments import count
 from zoo.layers.namespace import KERAS
+from zoo.layers.signals import channels_of, flattened
+from zoo.layers.weighted import WeightedLayer
 from zoo.networks.filter_bank import BankNetwork
 
 Shape = tuple[Any, ...]
 
 
 @keras.saving.register_keras_serializable("zoo")
-class FilterBank(keras.layers.Layer):
-    """Signals `(batch, length·channels)`, channels last, to pooled features `(batch, num_features)`.
+class FilterBank(WeightedLayer):
+    """Signals `(batch, length, channels)`, or `(batch, length·channels)`, to pooled features `(batch, num_features)`.
 
     The bank looks at three views of a signal: the signal itself, its differences, and their sizes. A scale (h, δ)
     halves the views h times, each time convolving with (1, 2, 1)/4 and downsampling by 2. It then mixes the channels
@@ -30,11 +32,13 @@ class FilterBank(keras.layers.Layer):
     NaN after a signal's last sample is padding, and changes no feature. Any other NaN counts as 0.
 
     Weights: `mixing (scales, 3, mixtures, channels)`, `kernel (scales, 3·mixtures, K, 9)` and
-    `bias (scales, 3·mixtures, K)`. Tap j multiplies the sample (j - 4)·δ places ahead.
+    `bias (scales, 3·mixtures, K)`. Tap j multiplies the sample (j - 4)·δ places ahead. Each has a regulariser and a
+    constraint.
 
     Args:
         scales: pairs (h, δ).
         filters: K, an even number of at least 4.
+        channels: needed only for flattened signals of several.
         mixtures: the streams made from each view at each scale.
         keep_samples: end the features with the inputs themselves, which then need one length.
         normalize: divide Tx by √(1 + the sum of squared deviations of the nine samples), so that a filter responds to
@@ -44,14 +48,20 @@ class FilterBank(keras.layers.Layer):
 
     def __init__(
         self,
-        scales: Sequence[Sequence[int]],
-        filters: int,
-        channels: int = 1,
+        scales: Sequence[Sequence[int]] = ((0, 1), (1, 1), (2, 1)),
+        filters: int = 8,
+        channels: int | None = None,
         mixtures: int = 1,
         keep_samples: bool = False,
         kernel_initializer: Any = "random_uniform",  # JAX fails to draw float64 normal numbers under Keras
         normalize: bool = False,
         stretch: int | None = None,
+        kernel_regularizer: Any = None,
+        mixing_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        mixing_constraint: Any = None,
+        bias_constraint: Any = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -63,31 +73,35 @@ class FilterBank(keras.layers.Layer):
             raise ValueError("`keep_samples` needs one length, and `stretch` is for several. Give only one of them.")
         self.scales = tuple((int(halvings), int(dilation)) for halvings, dilation in scales)
         self.filters, self.keep_samples, self.normalize = int(filters), keep_samples, normalize
-        self.channels, self.mixtures = count("channels", channels), count("mixtures", mixtures)
+        self.channels, self.mixtures = (
+            None if channels is None else count("channels", channels),
+            count("mixtures", mixtures),
+        )
         self.stretch = None if stretch is None else count("stretch", stretch)
-        self.kernel_initializer = keras.initializers.get(kernel_initializer)
-        self.input_spec = keras.InputSpec(ndim=2)
+        self._configure(
+            "kernel", initializer=kernel_initializer, regularizer=kernel_regularizer, constraint=kernel_constraint
+        )
+        self._configure("mixing", regularizer=mixing_regularizer, constraint=mixing_constraint)
+        self._configure("bias", regularizer=bias_regularizer, constraint=bias_constraint)
+        self.input_spec = keras.InputSpec(min_ndim=2, max_ndim=3)
 
     def build(self, input_shape: Shape) -> None:
-        if (input_shape[1] or 0) % self.channels:
-            raise ValueError(f"`channels` must divide the {input_shape[1]} inputs. Received: channels={self.channels}")
         mixing, taps, biases = self._network(input_shape).shapes
-        self.mixing = self.add_weight(name="mixing", shape=mixing, initializer=self.kernel_initializer)
-        self.kernel = self.add_weight(name="kernel", shape=taps, initializer=self.kernel_initializer)
-        self.bias = self.add_weight(name="bias", shape=biases, initializer="zeros")
+        self.mixing = self._add("mixing", mixing, initializer=self.kernel_initializer)
+        self.kernel, self.bias = self._add("kernel", taps), self._add("bias", biases, initializer="zeros")
 
     def call(self, inputs: Any) -> Any:
-        return self._network(inputs.shape).pooled([self.mixing, self.kernel, self.bias], inputs, KERAS)
+        return self._network(inputs.shape).pooled([self.mixing, self.kernel, self.bias], flattened(inputs), KERAS)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (input_shape[0], self._network(input_shape).features)
 
     def _network(self, input_shape: Shape) -> BankNetwork:
-        sizes = (self.channels, self.scales, self.filters, self.mixtures, self.keep_samples)
-        length = self.stretch or (input_shape[1] or 0) // self.channels
+        channels = channels_of(input_shape, self.channels)
+        sizes = (channels, self.scales, self.filters, self.mixtures, self.keep_samples)
+        length = self.stretch or (input_shape[1] or 0) // (channels if len(input_shape) == 2 else 1)
         return BankNetwork(length, *sizes, normalize=self.normalize, stretch=bool(self.stretch))
 
     def get_config(self) -> dict[str, Any]:
         names = ("scales", "filters", "channels", "mixtures", "keep_samples", "normalize", "stretch")
-        initializer = keras.initializers.serialize(self.kernel_initializer)
-        return {**super().get_config(), **{n: getattr(self, n) for n in names}, "kernel_initializer": initializer}
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}

@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from zoo.layers.arguments import count, positive
@@ -60,6 +61,7 @@ class NearIdentity(keras.initializers.Initializer):
     """A filter whose middle tap is 1, plus normal noise of norm about `noise`.
 
     A single-filter net has no other channel to fall back on, so from a random start it often loses its signal.
+    In a kernel `(taps, channels, filters)` the filters take the channels in turn, so that each is passed on.
     """
 
     def __init__(self, noise: float = FILTER_NOISE, seed: int | None = None) -> None:
@@ -68,7 +70,13 @@ class NearIdentity(keras.initializers.Initializer):
 
     def __call__(self, shape: tuple[int, ...], dtype: str | None = None) -> Any:
         draws = keras.random.normal(shape, dtype="float32", seed=self.seed)
-        return ops.cast(near_identity(draws, self.noise, KERAS), dtype or "float32")
+        if len(shape) == 1:
+            return ops.cast(near_identity(draws, self.noise, KERAS), dtype or "float32")
+        taps, channels, filters = shape
+        paired = np.subtract.outer(np.arange(channels), np.arange(filters)) % min(channels, filters) == 0
+        middle = np.multiply.outer(np.arange(taps) == taps // 2, paired / np.sqrt(paired.sum(axis=0)))
+        kernel = draws * (self.noise / (taps * channels) ** 0.5) + KERAS.constant(middle, draws)
+        return ops.cast(kernel, dtype or "float32")
 
     def get_config(self) -> dict[str, Any]:
         return {"noise": self.noise, "seed": self.seed}

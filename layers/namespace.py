@@ -31,8 +31,15 @@ class KerasOps:
         kernel = keras.ops.reshape(taps, (-1, 1, 1))
         if self.serving:  # given no rows, oneDNN's convolution has the wrong length; so it always gets one more
             signals = keras.ops.pad(signals, ((0, 1), (0, 0)))
-        sums = keras.ops.conv(keras.ops.expand_dims(signals, -1), kernel, data_format="channels_last")[:, :, 0]
+        sums = self.correlate_channels(keras.ops.expand_dims(signals, -1), kernel)[:, :, 0]
         return sums[:-1] if self.serving else sums
+
+    def correlate_channels(self, signals: Array, kernel: Array) -> Array:
+        """out[:, i] = Σⱼ signals[:, i + j] @ kernel[j], for `(rows, d, channels)` and `(taps, channels, filters)`."""
+        if keras.ops.dtype(signals) != "float64":
+            return keras.ops.conv(signals, kernel, data_format="channels_last")
+        taps = kernel.shape[0]
+        return sum(keras.ops.matmul(signals[:, j : j + 1 - taps or None], kernel[j]) for j in range(taps))
 
 
 KERAS = KerasOps()

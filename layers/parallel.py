@@ -10,17 +10,19 @@ from keras import ops
 from zoo.layers.arguments import count
 from zoo.layers.initializers import SymmetricUniform
 from zoo.layers.namespace import KERAS
+from zoo.layers.weighted import WeightedLayer
 from zoo.networks.parallel import layer_values, rows_last, weighted_sum
 
 Shape = tuple[Any, ...]
 
 
 @keras.saving.register_keras_serializable("zoo")
-class ParallelDense(keras.layers.Layer):
+class ParallelDense(WeightedLayer):
     """K dense layers side by side.
 
     Input `(batch, d)`, which all K share, or `(batch, K, d)`; output `(batch, K, units)`.
     Weights: `kernel (K, d, units)` and `bias (K, units)`, both uniform on ±1 unless told otherwise.
+    Each has a regulariser and a constraint. A neuron's weights lie along axis 1, as in `MaxNorm(axis=1)`.
     """
 
     def __init__(
@@ -30,21 +32,34 @@ class ParallelDense(keras.layers.Layer):
         activation: Any = None,
         kernel_initializer: Any = None,
         bias_initializer: Any = None,
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        bias_constraint: Any = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.num_subnetworks = count("num_subnetworks", num_subnetworks)
         self.units = count("units", units)
         self.activation = keras.activations.get(activation)
-        self.kernel_initializer = keras.initializers.get(kernel_initializer or SymmetricUniform())
-        self.bias_initializer = keras.initializers.get(bias_initializer or SymmetricUniform())
+        self._configure(
+            "kernel",
+            initializer=kernel_initializer or SymmetricUniform(),
+            regularizer=kernel_regularizer,
+            constraint=kernel_constraint,
+        )
+        self._configure(
+            "bias",
+            initializer=bias_initializer or SymmetricUniform(),
+            regularizer=bias_regularizer,
+            constraint=bias_constraint,
+        )
 
     def build(self, input_shape: Shape) -> None:
         if tuple(input_shape[1:-1]) not in ((), (self.num_subnetworks,)) or len(input_shape) < 2:
             raise ValueError(f"Expected inputs (batch, d) or (batch, {self.num_subnetworks}, d), not {input_shape}.")
         shape = (self.num_subnetworks, input_shape[-1], self.units)
-        self.kernel = self.add_weight(name="kernel", shape=shape, initializer=self.kernel_initializer)
-        self.bias = self.add_weight(name="bias", shape=shape[::2], initializer=self.bias_initializer)
+        self.kernel, self.bias = self._add("kernel", shape), self._add("bias", shape[::2])
 
     def call(self, inputs: Any) -> Any:
         sums = layer_values([(self.kernel, self.bias)], rows_last(inputs, KERAS), lambda z: z, KERAS)[-1]
@@ -59,13 +74,11 @@ class ParallelDense(keras.layers.Layer):
             "num_subnetworks": self.num_subnetworks,
             "units": self.units,
             "activation": keras.activations.serialize(self.activation),
-            "kernel_initializer": keras.initializers.serialize(self.kernel_initializer),
-            "bias_initializer": keras.initializers.serialize(self.bias_initializer),
         }
 
 
 @keras.saving.register_keras_serializable("zoo")
-class ParallelLogistic(keras.layers.Layer):
+class ParallelLogistic(WeightedLayer):
     """f(x) = Σₖ aₖ·gₖ(x), a linear combination of K logistic networks: Kohler's equations 8-10.
 
     Input `(batch, d)`, or `(batch, K, d)` to give each subnetwork its own; output `(batch, units)`.
@@ -81,6 +94,9 @@ class ParallelLogistic(keras.layers.Layer):
         input_initializer: for the first layer's weights and biases. The paper's is `InputUniform`.
         hidden_initializer: for those of the other layers. The paper's is `SymmetricUniform(c₁)`.
         kernel_initializer: for the outer weights a, which the paper starts at zero.
+        kernel_regularizer, kernel_constraint: for the outer weights.
+        hidden_regularizer, hidden_constraint: for the kernel of each of the L layers, `(K, fan_in, fan_out)`.
+        bias_regularizer, bias_constraint: for every bias.
     """
 
     def __init__(
@@ -94,6 +110,12 @@ class ParallelLogistic(keras.layers.Layer):
         input_initializer: Any = None,
         hidden_initializer: Any = None,
         kernel_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        hidden_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        hidden_constraint: Any = None,
+        bias_constraint: Any = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -103,16 +125,27 @@ class ParallelLogistic(keras.layers.Layer):
         self.units = count("units", units)
         self.heads = count("heads", heads)
         self.use_bias = use_bias
-        self.input_initializer = keras.initializers.get(input_initializer or SymmetricUniform())
-        self.hidden_initializer = keras.initializers.get(hidden_initializer or SymmetricUniform())
-        self.kernel_initializer = keras.initializers.get(kernel_initializer)
+        self._configure("input", initializer=input_initializer or SymmetricUniform())
+        self._configure(
+            "hidden",
+            initializer=hidden_initializer or SymmetricUniform(),
+            regularizer=hidden_regularizer,
+            constraint=hidden_constraint,
+        )
+        self._configure(
+            "kernel", initializer=kernel_initializer, regularizer=kernel_regularizer, constraint=kernel_constraint
+        )
+        self._configure("bias", regularizer=bias_regularizer, constraint=bias_constraint)
 
         widths = [self.width] * (depth - 1) if isinstance(self.width, int) else list(self.width)
         if len(widths) != depth - 1:
             raise ValueError(f"`width` must be one number or depth - 1 = {depth - 1} of them. Received: width={width}")
         starts = [self.input_initializer] + [self.hidden_initializer] * (depth - 1)
+        rules = (self.hidden_regularizer, self.bias_regularizer, self.hidden_constraint, self.bias_constraint)
         self.hidden = [
-            ParallelDense(num_subnetworks, size, "sigmoid", start, start, dtype=self.dtype_policy, name=f"layer_{i}")
+            ParallelDense(
+                num_subnetworks, size, "sigmoid", start, start, *rules, dtype=self.dtype_policy, name=f"layer_{i}"
+            )
             for i, (size, start) in enumerate(zip([*widths, heads], starts, strict=True), start=1)
         ]
 
@@ -121,8 +154,8 @@ class ParallelLogistic(keras.layers.Layer):
             layer.build(input_shape)
             input_shape = layer.compute_output_shape(input_shape)
         shape = (self.num_subnetworks * self.heads, self.units)
-        self.kernel = self.add_weight(name="kernel", shape=shape, initializer=self.kernel_initializer)
-        self.bias = self.add_weight(name="bias", shape=(self.units,), initializer="zeros") if self.use_bias else None
+        self.kernel = self._add("kernel", shape)
+        self.bias = self._add("bias", (self.units,), initializer="zeros") if self.use_bias else None
 
     def subnetworks(self, inputs: Any) -> Any:
         """The values gₖ(x), of shape `(batch, K, heads)`."""
@@ -141,12 +174,7 @@ class ParallelLogistic(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         sizes = ("num_subnetworks", "depth", "width", "units", "heads", "use_bias")
-        starts = ("input_initializer", "hidden_initializer", "kernel_initializer")
-        return {
-            **super().get_config(),
-            **{name: getattr(self, name) for name in sizes},
-            **{name: keras.initializers.serialize(getattr(self, name)) for name in starts},
-        }
+        return {**super().get_config(), **{name: getattr(self, name) for name in sizes}}
 
 
 @keras.saving.register_keras_serializable("zoo")

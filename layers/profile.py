@@ -6,14 +6,16 @@ import keras
 
 from zoo.layers.arguments import count
 from zoo.layers.namespace import KERAS
+from zoo.layers.signals import channels_of, flattened
+from zoo.layers.weighted import WeightedLayer
 from zoo.networks.profile import ProfileNetwork
 
 Shape = tuple[Any, ...]
 
 
 @keras.saving.register_keras_serializable("zoo")
-class SignalProfile(keras.layers.Layer):
-    """Signals `(batch, positions·channels)`, channels last, to `(batch, num_features)`, each tanh(gain·u + bias).
+class SignalProfile(WeightedLayer):
+    """Signals `(batch, positions, channels)`, or flattened, to `(batch, num_features)`, each tanh(gain·u + bias).
 
     NaN after a signal's last sample is padding. The signal is halved again and again, as in `FilterBank`. A level
     counts if a signal of the usual `length` has N samples there, from 4 to `points`; its lines are the channels, their
@@ -25,20 +27,33 @@ class SignalProfile(keras.layers.Layer):
     - for each channel, the fourth root of the mean power in Hann-windowed frames of up to 512 samples, which are evenly
       spread too. Frequencies are per sample, whatever the signal's length.
 
-    Weights: `gain` and `bias`, each `(num_features,)`.
+    Weights: `gain` and `bias`, each `(num_features,)`, and each with a regulariser and a constraint.
     """
 
-    def __init__(self, length: int, channels: int = 1, points: int = 2048, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        length: int,
+        channels: int = 1,
+        points: int = 2048,
+        gain_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        gain_constraint: Any = None,
+        bias_constraint: Any = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.network = ProfileNetwork(count("length", length), count("channels", channels), count("points", points))
-        self.input_spec = keras.InputSpec(ndim=2)
+        self._configure("gain", regularizer=gain_regularizer, constraint=gain_constraint)
+        self._configure("bias", regularizer=bias_regularizer, constraint=bias_constraint)
+        self.input_spec = keras.InputSpec(min_ndim=2, max_ndim=3)
 
     def build(self, input_shape: Shape) -> None:
-        self.gain = self.add_weight(name="gain", shape=(self.network.features,), initializer="ones")
-        self.bias = self.add_weight(name="bias", shape=(self.network.features,), initializer="zeros")
+        channels_of(input_shape, self.network.channels)
+        self.gain = self._add("gain", (self.network.features,), initializer="ones")
+        self.bias = self._add("bias", (self.network.features,), initializer="zeros")
 
     def call(self, inputs: Any) -> Any:
-        return self.network.pooled([self.gain, self.bias], inputs, KERAS)
+        return self.network.pooled([self.gain, self.bias], flattened(inputs), KERAS)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (input_shape[0], self.network.features)

@@ -47,8 +47,10 @@ CASES = {
         layers.ParallelLogistic, [(4,)], 3, 3, [5, 2], 2, 3, True, layers.InputUniform(20, 4, scale=0.2, seed=1)
     ),
     "ToeplitzConv": case(layers.ToeplitzConv, [(9,)], filter_length=3),
+    "ToeplitzConv, several filters": case(layers.ToeplitzConv, [(9, 2)], filter_length=3, filters=3),
+    "Downsampling, channels": case(layers.Downsampling, [(7, 2)], factor=3),
     "Downsampling": case(layers.Downsampling, [(11,)], factor=3),
-    "FilterBank": case(layers.FilterBank, [(14,)], [(0, 1), (1, 2)], 4, 2, keep_samples=True, normalize=True),
+    "FilterBank": case(layers.FilterBank, [(7, 2)], [(0, 1), (1, 2)], 4, keep_samples=True, normalize=True),
     "SignalProfile": case(layers.SignalProfile, [(5,)], 2),
     "Truncation": case(layers.Truncation, [(6,)], bound=0.7),
     "InputSubsets": case(layers.InputSubsets, [(4,)], [(0, 1), (3, 1), (2, 3)]),
@@ -67,4 +69,11 @@ CASES = {
     "ClassProbabilities": case(layers.ClassProbabilities, [(1,)], "logistic", 1.3),
     "ClassProbabilities, softmax": case(layers.ClassProbabilities, [(3,)], "softmax", 0.7),
 }
-PUBLIC = ("ParallelDense", "ParallelLogistic", "ToeplitzConv", "Downsampling", "Truncation")
+PUBLIC = (
+    "ParallelDense",
+    "ParallelLogistic",
+    "ToeplitzConv",
+    "ToeplitzConv, several filters",
+    "Downsampling",
+    "Truncation",
+)

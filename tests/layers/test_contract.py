@@ -1,5 +1,6 @@
 """What every layer promises. test_backends.py runs this file again on JAX and on PyTorch."""
 
+import inspect
 import json
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 from keras import ops
 
-from tests.layers.cases import CASES, PUBLIC
+from tests.layers.cases import CASES, PUBLIC, Case
 from zoo import layers
 
 every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
@@ -95,7 +96,24 @@ def test_fitted_numbers_keep_their_float64_digits():
     np.testing.assert_array_equal(call(layers.TargetUnits([1.7e9 + 1], [2]), small)[0], 1.7e9 + 1 + 2 * small)
 
 
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.model().trainable_weights])
+every_trainable = pytest.mark.parametrize("name", [n for n, case in CASES.items() if case.model().trainable_weights])
+
+
+@every_trainable
+def test_every_weight_takes_a_regularizer_and_a_constraint_and_the_config_keeps_them(name):
+    case, given = CASES[name], {"regularizer": keras.regularizers.L2(0.5), "constraint": "non_neg"}
+    names = inspect.signature(type(case.make(dtype="float32")).__init__).parameters
+    layer = case.make(**{name: given[kind] for name in names if (kind := name.rpartition("_")[2]) in given})
+    layer = keras.layers.deserialize(json.loads(json.dumps(keras.layers.serialize(layer))))
+    model = Case(lambda dtype: layer, case.shapes).model()
+    weights = model.get_weights()
+    np.testing.assert_allclose(float(sum(model.losses)), sum((each**2).sum() for each in weights) / 2, rtol=1e-5)
+    keras.optimizers.SGD().apply([ops.zeros_like(each) for each in model.weights], model.weights)
+    for before, after in zip(weights, model.get_weights(), strict=True):
+        np.testing.assert_array_equal(after, np.maximum(before, 0))
+
+
+@every_trainable
 def test_fit_trains_it_in_a_users_own_model(name):
     keras.utils.set_random_seed(0)
     case = CASES[name]

@@ -1,9 +1,10 @@
+import keras
 import numpy as np
 import pytest
 from keras import ops
 from scipy.linalg import toeplitz
 
-from zoo.layers import FilterBank
+from zoo.layers import FilterBank, SignalProfile
 
 
 def convolution_matrix(taps, dilation, length):
@@ -76,3 +77,12 @@ def test_stretching_is_linear_interpolation(length):
 def test_a_bad_argument_is_named(arguments, word):
     with pytest.raises(ValueError, match=word):
         FilterBank(*arguments).build((None, 10))
+
+
+@pytest.mark.parametrize("layer", [lambda: FilterBank(channels=2), lambda: SignalProfile(8, 2)])
+def test_a_signal_may_have_an_axis_for_its_channels_and_an_open_length(layer):
+    x, layer = np.random.default_rng(0).normal(size=(3, 9, 2)).astype("float32"), layer()
+    model = keras.Sequential([keras.Input((None, 2)), layer])
+    np.testing.assert_array_equal(model(x), layer(x.reshape(3, 18)))
+    with pytest.raises(ValueError, match="have 3 channels"):
+        type(layer).from_config(layer.get_config())(keras.Input((9, 3)))

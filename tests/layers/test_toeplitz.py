@@ -5,7 +5,7 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from zoo.layers import Downsampling, ToeplitzConv
+from zoo.layers import Downsampling, NearIdentity, ToeplitzConv
 
 quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 
@@ -21,6 +21,29 @@ def test_the_layer_is_a_product_with_the_toeplitz_matrix(d, s, dtype):
     layer.set_weights([taps, bias])
     expected = np.maximum(x @ matrix.T + bias, 0)
     np.testing.assert_allclose(layer(tf.constant(x, dtype)), expected, atol=100 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("shape", "filters"), [((7, 3), 2), ((7, 1), 1), ((7,), 4)])
+def test_each_filter_adds_up_a_convolution_of_each_channel(shape, filters, dtype):
+    random, layer = np.random.default_rng(0), ToeplitzConv(2, None, filters=filters, dtype=dtype)
+    layer.build((None, *shape))
+    layer.set_weights([kernel := random.normal(size=layer.kernel.shape), bias := random.normal(size=(9, filters))])
+    x = random.normal(size=shape)
+    expected = [sum(map(np.convolve, x.reshape(7, -1).T, taps)) for taps in kernel.T]
+    np.testing.assert_allclose(
+        layer(tf.constant(x[None], dtype))[0], np.transpose(expected) + bias, atol=100 * np.finfo(dtype).eps
+    )
+
+
+def test_an_open_length_needs_a_shared_bias_and_a_new_layer_passes_each_channel_on():
+    with pytest.raises(ValueError, match="shared_bias=True"):
+        ToeplitzConv(2)(keras.Input((None, 2)))
+    layer = ToeplitzConv(2, None, NearIdentity(noise=0), filters=4, shared_bias=True)
+    model = keras.Sequential([keras.Input((None, 2)), layer, Downsampling(2)])
+    for length in (5, 8):
+        x = np.random.default_rng(0).normal(size=(3, length, 2)).astype("float32")
+        np.testing.assert_allclose(model(x)[:, : (length + 1) // 2], np.tile(x, 2)[:, ::2], atol=1e-6)
 
 
 @quick

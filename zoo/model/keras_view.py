@@ -18,7 +18,9 @@ from zoo.networks.parallel import ParallelNetwork
 from zoo.networks.profile import ProfileNetwork
 from zoo.networks.toeplitz import ToeplitzNetwork
 
-_ZEROS = {"kernel_initializer": "zeros"}  # every weight is about to be assigned, and zeros are the cheapest start
+_ZEROS: dict[str, Any] = {
+    "kernel_initializer": "zeros"
+}  # the cheapest start, since every weight is about to be assigned
 
 
 def whole_model(model: FittedModel) -> keras.Model:
