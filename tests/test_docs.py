@@ -6,10 +6,14 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
+import zoo
 from tests.tables import awkward
 from zoo.cli import main
+from zoo.export.check import draw_rows
 
 ROOT = Path(__file__).parents[1]
 every_page = pytest.mark.parametrize(
@@ -27,12 +31,28 @@ def zoo_commands(text):
     return [words[words.index("zoo") + 1 :] for words in lines if "zoo" in words]
 
 
-@every_page
-def test_a_pages_examples_run(page, command):
-    """`sh` blocks and then `python` blocks, each in order. The user's own file is pumps.xlsx, or new.csv."""
+def write_users_files():
     table, signal = awkward()
     table.assign(head=signal).to_excel("pumps.xlsx", index=False)
     table.to_csv("new.csv", index=False)
+    days = pd.date_range("2024-01-01", periods=80)
+    pd.DataFrame({"day": days, "sales": 50 + 9 * (days.day_of_week > 4) + signal[:80]}).to_csv("sales.csv", index=False)
+    for i, label in enumerate(["walk", "run"] * 6):
+        (folder := Path("recordings", label)).mkdir(parents=True, exist_ok=True)
+        angles = np.arange(40 + i) * (0.3 if label == "walk" else 0.9) + i
+        for path in (folder / f"{i}.csv", "new_recording.csv"):
+            pd.DataFrame({"x": np.sin(angles), "y": np.cos(angles)}).to_csv(path, index=False)
+    preset = zoo.load("concrete-strength")
+    mixes = pd.DataFrame(draw_rows(preset.schema, 40)[10:], columns=preset.schema.plain_names)
+    mixes.assign(compressive_strength=0.9 * preset.predict(mixes).iloc[:, 0] + signal[:30]).to_csv(
+        "mixes.csv", index=False
+    )
+
+
+@every_page
+def test_a_pages_examples_run(page, command):
+    """`sh` blocks and then `python` blocks, each in order."""
+    write_users_files()
     for arguments in zoo_commands("\n".join(blocks(page, "sh"))):
         command(*arguments)
     names = {}

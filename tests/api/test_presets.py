@@ -6,13 +6,14 @@ import pandas as pd
 import pytest
 
 import zoo
+from tools.build_presets import beats_baseline
 from zoo import recipes
 from zoo.api.loading import PRESETS, presets
 
 
-def test_the_presets_cover_every_recipe_within_10_megabytes(command):
+def test_the_presets_are_listed_and_fit_in_10_megabytes(command):
     listed = json.loads(command("list", "presets", "--json").stdout)
-    assert {each["recipe"] for each in listed} == set(recipes.SUMMARIES)
+    assert {each["recipe"] for each in listed} <= set(recipes.SUMMARIES)
     assert [each["name"] for each in listed] == sorted(folder.name for folder in PRESETS.iterdir())
     assert sum(path.stat().st_size for path in PRESETS.glob("*/*")) < 10**7
 
@@ -27,6 +28,7 @@ def test_a_preset_reproduces_its_reference_outputs_and_has_a_whole_card(name, co
         np.testing.assert_allclose(outputs[key] * 1.0, np.array(expected, float), atol=tolerance, rtol=0)
     shown = command("show", name).stdout
     assert all(each in shown for each in ("Credit:", "Licence:", "Units:", "Limits:", "Rebuild:", "Held-out", "linear"))
+    assert beats_baseline(model.card["scores"]["test"])
     assert not model.validation
     assert not model.folds
     assert model.source is None
@@ -38,6 +40,21 @@ def test_concrete_gains_strength_with_age_and_loses_it_with_water():
     young, usual, wet = zoo.load("concrete-strength").predict(pd.DataFrame(mix)).compressive_strength_prediction
     assert 20 < usual < 45
     assert max(young, wet) < usual
+
+
+def test_bicycles_are_rented_in_the_rush_hours_of_a_weekday():
+    hours = pd.to_datetime(["2012-08-21 03:00", "2012-08-21 08:00", "2012-08-19 08:00"])
+    weather = {"holiday": 0, "weather": 1, "temperature": 0.64, "humidity": 0.7, "wind_speed": 0.1}
+    night, tuesday, sunday = zoo.load("bike-rentals").predict(pd.DataFrame({"timestamp": hours, **weather})).iloc[:, 0]
+    assert night < 30 < sunday < tuesday / 2
+
+
+def test_digits_reads_an_image_or_its_flat_pixels():
+    from sklearn.datasets import load_digits
+
+    model, digits = zoo.load("digits"), load_digits()
+    for images in (digits.images[:10], digits.data[:10]):
+        assert model.predict(images).iloc[:, 0].tolist() == list(range(10))
 
 
 @pytest.mark.parametrize("trainable", [False, True])

@@ -123,8 +123,9 @@ def portable(tmp_path_factory):
         for name, options in {
             "concrete-strength": {},
             "fuel-economy": {"gradient": True},  # it has a category
-            "sonar-echoes": {"outputs": "label"},
+            "breast-cancer": {"outputs": "label"},
             fixtures / "signals": {},
+            fixtures.parent / "format-1" / "toeplitz-manifold": {},
         }.items()
     ]
 

@@ -238,7 +238,8 @@ def test_an_infinite_value_is_flagged_and_gets_a_finite_prediction_in_every_view
 
 def test_a_saved_convolution_takes_no_rows_under_onednn(tmp_path):
     """It is on by default outside the command and these tests. The export's own check runs 0 rows."""
-    script = "import sys, zoo; zoo.load('sonar-echoes').export(sys.argv[1])"
+    script = "import sys, zoo; zoo.load(sys.argv[2]).export(sys.argv[1])"
     environment = os.environ | {"TF_ENABLE_ONEDNN_OPTS": "1"}
-    subprocess.run([sys.executable, "-c", script, tmp_path / "saved"], env=environment, check=True, timeout=300)
+    run = Path(__file__).parents[1] / "fixtures" / "format-1" / "toeplitz-manifold"
+    subprocess.run([sys.executable, "-c", script, tmp_path / "saved", run], env=environment, check=True, timeout=300)
     assert (tmp_path / "saved" / "model.json").exists()

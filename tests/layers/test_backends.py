@@ -9,7 +9,9 @@ import pytest
 
 @pytest.mark.parametrize("backend", ["jax", "torch"])
 def test_the_contract_holds_on_the_other_backends(backend, tmp_path):
-    if not find_spec(backend):
+    """PyTorch may be in a folder of its own, which ZOO_TORCH_PATH names."""
+    folder = os.environ.get("ZOO_TORCH_PATH") if backend == "torch" else None
+    if not (folder or find_spec(backend)):
         pytest.skip(f"{backend} is not installed")
     command = [
         sys.executable,
@@ -21,6 +23,8 @@ def test_the_contract_holds_on_the_other_backends(backend, tmp_path):
         Path(__file__).with_name("test_contract.py"),
     ]
     variables = os.environ | {"KERAS_BACKEND": backend, "JAX_PLATFORMS": "cpu"}
+    if folder:
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), folder]))
     # JAX compiles every small operation: let it do so quickly, and once for both of the contract's processes.
     variables["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
     variables["XLA_FLAGS"] = "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false"

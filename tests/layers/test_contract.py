@@ -107,7 +107,9 @@ def test_every_weight_takes_a_regularizer_and_a_constraint_and_the_config_keeps_
     layer = keras.layers.deserialize(json.loads(json.dumps(keras.layers.serialize(layer))))
     model = Case(lambda dtype: layer, case.shapes).model()
     weights = model.get_weights()
-    np.testing.assert_allclose(float(sum(model.losses)), sum((each**2).sum() for each in weights) / 2, rtol=1e-5)
+    np.testing.assert_allclose(
+        ops.convert_to_numpy(sum(model.losses)), sum((each**2).sum() for each in weights) / 2, rtol=1e-5
+    )
     keras.optimizers.SGD().apply([ops.zeros_like(each) for each in model.weights], model.weights)
     for before, after in zip(weights, model.get_weights(), strict=True):
         np.testing.assert_array_equal(after, np.maximum(before, 0))

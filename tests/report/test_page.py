@@ -170,6 +170,20 @@ def test_a_classifier_shows_confusion_and_calibration(tmp_path):
     assert {"Calibration", *(column.name for column in model.schema.columns)} <= set(page.pictures)
 
 
+def test_a_model_of_a_frame_is_explained_on_given_rows_and_for_its_rare_class(tmp_path):
+    frame = pd.DataFrame({"wear": np.linspace(0, 1, 200)})
+    labelled = frame.assign(state=np.where(frame.wear > 0.85, "broken", "sound"))
+    model = zoo.train("parallel-gd", labelled, settings={**QUICK, "task": "classification"})
+    report = model.report(tmp_path / "report.html", data=frame)
+    text = Page(report.path).text
+    assert "From 200 of the given rows" in text and "The probability of class broken" in text
+    assert re.search(r"Importance wear \S+ broken", text)
+    assert text.index("Caveats of validation") < text.index("Departures from the paper")
+    (tmp_path / "cell.html").write_text(report._repr_html_(), encoding="utf-8")
+    ((tag, attributes),) = Page(tmp_path / "cell.html").tags
+    assert (tag, attributes["sandbox"], attributes["srcdoc"]) == ("iframe", None, report.html)
+
+
 def test_a_signal_run_with_channels_and_no_validation(tmp_path):
     x = np.random.default_rng(0).normal(size=(40, 16, 2))
     settings = {"steps": 16, "tune": False, "validation_fraction": 0}

@@ -153,7 +153,7 @@ def load_dataset(
         if strict and options.recording is None:
             refuse_samples_as_signals(table, reader, input_at, y)
         inputs = choose_inputs(reader, table, input_at, y, signal)
-        if inputs.shape and table.named and (strict or options.channels_first is not None):
+        if inputs.shape and table.named and not table.shape and (strict or options.channels_first is not None):
             inputs = as_channels(inputs, table.origin, options.channels_first)
 
     habits = Habits(
