@@ -134,7 +134,11 @@ class Graph:
             raise AttributeError(f"The ONNX namespace has no operation {name!r}.")
         return partial(self._elementwise, name)
 
-    constant, dtype = NUMPY.constant, NUMPY.dtype
+    dtype = NUMPY.dtype
+
+    def constant(self, value: Any, like: Array) -> Array:
+        with np.errstate(over="ignore"):  # a limit that stands for none becomes infinite in float32
+            return NUMPY.constant(value, like)
 
     def cast(self, x: Array, dtype: Any) -> Array:
         sample = self.stored(_sample(x).astype(dtype))
