@@ -8,13 +8,14 @@ import numpy as np
 
 from zoo.layers.arguments import count
 from zoo.layers.namespace import KERAS
+from zoo.layers.weighted import WeightedLayer
 from zoo.networks.embedded import EmbeddedNetwork
 
 Shape = tuple[Any, ...]
 
 
 @keras.saving.register_keras_serializable("zoo")
-class ParallelEmbedded(keras.layers.Layer):
+class ParallelEmbedded(WeightedLayer):
     """The sum of K subnetworks with periodic embeddings, SiLU layers and tanh heads: `(batch, d)` to `(batch, units)`.
 
     Weights, each with K as its first axis: `scale`, `rate`, `phase` and `mixing` as in
@@ -27,6 +28,7 @@ class ParallelEmbedded(keras.layers.Layer):
         periodic: how many of the first inputs are embedded. None is all of them.
         frequencies, channels: the sines of each such input, and the sums of them that the first layer reads.
         use_bias: whether to add a `bias (units,)`, the last weight.
+        kernel_regularizer, kernel_constraint: for every weight but that bias, which has its own.
     """
 
     def __init__(
@@ -38,6 +40,10 @@ class ParallelEmbedded(keras.layers.Layer):
         frequencies: int = 8,
         channels: int = 4,
         use_bias: bool = False,
+        kernel_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        bias_regularizer: Any = None,
+        bias_constraint: Any = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -45,6 +51,8 @@ class ParallelEmbedded(keras.layers.Layer):
         self.widths = [count("widths", each) for each in widths]
         self.frequencies, self.channels = count("frequencies", frequencies), count("channels", channels)
         self.periodic, self.use_bias = periodic, use_bias
+        self._configure("kernel", regularizer=kernel_regularizer, constraint=kernel_constraint)
+        self._configure("bias", regularizer=bias_regularizer, constraint=bias_constraint)
 
     def build(self, input_shape: Shape) -> None:
         inputs, subnetworks = input_shape[-1], self.num_subnetworks
@@ -57,11 +65,12 @@ class ParallelEmbedded(keras.layers.Layer):
         starts = {"scale": "ones", "rate": normal(0, 2), "phase": uniform(-np.pi, np.pi), "mixing": normal(0, 0.1)}
         starts |= {f"layer_{i}": normal(0, size**-0.5) for i, size in enumerate(self._network.sizes[:-1], start=1)}
         starts["kernel"] = normal(0, subnetworks**-0.5)
+        limits = {"regularizer": self.kernel_regularizer, "constraint": self.kernel_constraint}
         self.parts = [
-            self.add_weight(name=name, shape=(subnetworks, *shape), initializer=start)
+            self.add_weight(name=name, shape=(subnetworks, *shape), initializer=start, **limits)
             for (name, start), shape in zip(starts.items(), self._network.shapes, strict=True)
         ]
-        self.bias = self.add_weight(name="bias", shape=(self.units,), initializer="zeros") if self.use_bias else None
+        self.bias = self._add("bias", (self.units,), initializer="zeros") if self.use_bias else None
 
     def call(self, inputs: Any) -> Any:
         outputs = keras.ops.sum(self._terms(inputs), axis=1)

@@ -1,5 +1,7 @@
 """Each family's forward pass and chain rule, on NumPy and in ONNX, beside Keras's layers and automatic gradient."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -10,10 +12,12 @@ from zoo.export.onnx_graph import Graph
 from zoo.model.keras_view import as_layer
 from zoo.networks.arrays import NUMPY
 from zoo.networks.blocks import Block, BlockSum
+from zoo.networks.embedded import EmbeddedNetwork
 from zoo.networks.filter_bank import BankNetwork
 from zoo.networks.parallel import ParallelNetwork
 from zoo.networks.profile import ProfileNetwork
 from zoo.networks.toeplitz import ToeplitzNetwork
+from zoo.training.ensemble.ranking import fit_ranks
 
 RANDOM = np.random.default_rng(0)
 
@@ -34,7 +38,11 @@ TOEPLITZ = block(
 BANK = block(BankNetwork(6, 2, ((0, 1), (0, 3), (2, 2)), 6, 2, True, 2))
 NORMALIZED = block(BankNetwork(6, 2, ((0, 1), (1, 2)), 4, 1, False, 2, True))
 STRETCHED = block(BankNetwork(9, 2, ((1, 1),), 4, 1, False, 2, stretch=True))
+RANKS = fit_ranks(RANDOM.lognormal(size=(200, 12)) - 1, 5, whiten=True)
+EMBEDDED = replace(block(EmbeddedNetwork(17, 3, (6, 4, 2), 2, periodic=5, frequencies=3)), ranks=RANKS)
+ADDITIVE = replace(block(EmbeddedNetwork(17, 1, (2,), 2)), ranks=RANKS)
 MODELS = {
+    "embedded": BlockSum((EMBEDDED, ADDITIVE, WIDE), RANDOM.normal(size=2)),
     "signals": BlockSum((NORMALIZED, STRETCHED, block(ProfileNetwork(6, 2, 16, 2)))),
     "long profile": BlockSum((block(ProfileNetwork(75, 1, 40, 2)),)),
     "narrow": BlockSum((NARROW,), RANDOM.normal(size=2)),

@@ -107,7 +107,9 @@ def _repeat_by_chance(group: np.ndarray, y: np.ndarray) -> bool:
     targets = row_hashes(y.reshape(len(y), -1).astype(np.float64))
     one = np.empty(len(sizes), targets.dtype)
     one[group] = targets
-    return len(np.unique(group[targets != one[group]])) >= max(_DISAGREEING_SHARE * (len(sizes) - singles), _FEWEST_SIGNS)
+    return len(np.unique(group[targets != one[group]])) >= max(
+        _DISAGREEING_SHARE * (len(sizes) - singles), _FEWEST_SIGNS
+    )
 
 
 def row_hashes(x: np.ndarray) -> np.ndarray:

@@ -28,7 +28,12 @@ _OPS = _RowWiseOps()
 
 
 def predict(model: FittedModel, x: np.ndarray) -> dict[str, np.ndarray]:
-    width = max(model.scaling.num_features, x.shape[1], model.disagreement.centres.size if model.disagreement else 0)
+    width = max(
+        model.scaling.num_features,
+        x.shape[1],
+        *(each.ranks.knots.size for each in model.network.blocks if each.ranks),
+        model.disagreement.centres.size if model.disagreement else 0,
+    )
     return in_batches(lambda rows: model.outputs(rows, _OPS, _view), x, width)
 
 

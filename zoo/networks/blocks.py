@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -84,9 +84,27 @@ class BlockSum:
         first, *rest = (block.pull_back(x, slopes, ops) for block in self.blocks)
         return sum(rest, first)
 
+    def projected(self, x: Array, ops: Ops) -> list[Array]:
+        """What each block's network reads. Blocks with the same ranks share them."""
+        found: list[Array] = []
+        for block, earlier in zip(self.blocks, self._same_inputs, strict=True):
+            found.append(found[earlier] if earlier < len(found) else block.project(x, ops))
+        return found
+
+    @cached_property
+    def _same_inputs(self) -> list[int]:
+        keys = [
+            [each.tobytes() for each in vars(block.ranks).values()] if block.ranks and block.projection is None else [i]
+            for i, block in enumerate(self.blocks)
+        ]
+        return [keys.index(key) for key in keys]
+
     def _sum(self, x: Array, ops: Ops, forward: Forward | None) -> Array:
         forward = forward or partial(_forward, ops)
-        first, *rest = (forward(block.network, block.weights, block.project(x, ops)) for block in self.blocks)
+        first, *rest = (
+            forward(block.network, block.weights, own)
+            for block, own in zip(self.blocks, self.projected(x, ops), strict=True)
+        )
         return sum(rest, first) if self.offset is None else sum(rest, first) + self.offset
 
 
@@ -99,7 +117,10 @@ class Ensemble:
     def __call__(self, x: Array, ops: Ops = NUMPY, contributions: Any = None) -> tuple[Array, Array]:
         """`contributions` is `ParallelNetwork.contributions` as an engine computes it."""
         each = contributions or (lambda network, weights, x: network.contributions(weights, x, ops))
-        parts = [each(block.network, block.weights, block.project(x, ops)) for block in self.whole.blocks]
+        parts = [
+            each(block.network, block.weights, own)
+            for block, own in zip(self.whole.blocks, self.whole.projected(x, ops), strict=True)
+        ]
         added = ops.concatenate(parts, axis=1) if parts[1:] else parts[0]
         sums = ops.sum(ops.transpose(added, (0, 2, 1)), axis=2)  # ONNX Runtime is slow to sum along a middle axis
         offset = self.whole.offset
