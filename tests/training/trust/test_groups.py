@@ -12,6 +12,7 @@ from tests.tables import QUICK
 from zoo.data.dataset import load_dataset
 from zoo.data.roles import Roles
 from zoo.evaluation.clustering import variances
+from zoo.export.onnx_model import OnnxModel
 
 
 def machines(count=90, rows=900, effect=2.0, seed=1):
@@ -39,7 +40,7 @@ def test_a_known_group_keeps_its_narrow_interval():
     assert answers.out_of_range[new].all()
 
 
-def test_a_classifier_is_less_sure_of_a_new_group():
+def test_a_classifier_is_less_sure_of_a_new_group(tmp_path):
     table, new = machines()
     table["y"] = table.y > 0
     model = zoo.train("classification", table[~new], settings=QUICK["classification"])
@@ -48,6 +49,8 @@ def test_a_classifier_is_less_sure_of_a_new_group():
     assert model.card["scores"]["new_groups"]["log_loss"] == pytest.approx(true["log_loss"], rel=0.2)
     assert known.filter(like="probability").max(axis=1).mean() > 0.85
     assert model.predict(table[new]).out_of_range.all()
+    served = OnnxModel(model.export(tmp_path / "m.onnx"))
+    pd.testing.assert_frame_equal(served.predict(table), model.predict(table), atol=1e-5)
 
 
 def test_a_score_from_few_groups_says_so():
