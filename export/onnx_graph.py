@@ -15,7 +15,7 @@ from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 from zoo.networks.arrays import NUMPY, Array, shifted_sum
 
 _ELEMENTWISE = {
-    **{name: name.capitalize() for name in ("abs", "equal", "exp", "greater", "less", "log", "relu", "sigmoid")},
+    **{name: name.capitalize() for name in ("abs", "equal", "exp", "less", "log", "relu", "sigmoid")},
     **{name: name.capitalize() for name in ("add", "cos", "floor", "sign", "sin", "softmax", "sqrt", "tanh")},
     **{"subtract": "Sub", "multiply": "Mul", "divide": "Div", "floor_divide": "Div", "negative": "Neg"},
     **{"minimum": "Min", "maximum": "Max", "less_equal": "LessOrEqual", "logical_not": "Not", "matmul": "MatMul"},
@@ -147,6 +147,9 @@ class Graph:
 
     def isnan(self, x: Array) -> Array:
         return self.logical_not(self.equal(x, x))  # old runtimes have no float64 IsNaN
+
+    def greater(self, a: Array, b: Array) -> Array:
+        return self.less(b, a)  # OpenVINO's Greater is true of a NaN
 
     def log(self, x: Array) -> Array:
         """log(±v + √(v² + 1)) stands for asinh, which float64 lacks. In float32 it would lose all of a small v."""

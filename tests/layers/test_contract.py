@@ -110,7 +110,7 @@ def test_every_weight_takes_a_regularizer_and_a_constraint_and_the_config_keeps_
     np.testing.assert_allclose(
         ops.convert_to_numpy(sum(model.losses)), sum((each**2).sum() for each in weights) / 2, rtol=1e-5
     )
-    keras.optimizers.SGD().apply([ops.zeros_like(each) for each in model.weights], model.weights)
+    keras.optimizers.SGD().apply([ops.zeros(each.shape) for each in weights], model.weights)
     for before, after in zip(weights, model.get_weights(), strict=True):
         np.testing.assert_array_equal(after, np.maximum(before, 0))
 

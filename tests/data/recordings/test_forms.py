@@ -178,3 +178,9 @@ def test_a_model_of_one_length_refuses_another():
         read_inputs(WIDE.assign(x_10=0, x_11=0), schema)
     with pytest.raises(ZooError, match="one of 9"):
         read_inputs(FRAMES[1][["ax"]], schema)
+
+
+def test_an_image_with_numbered_headings_keeps_its_own_shape_and_order():
+    images = load_dataset("digits", task="classification", signal=True, strict=True).schema
+    assert images.shape == (8, 8)
+    assert [column.name for column in images.columns[:2]] == ["pixel_0_0", "pixel_0_1"]
