@@ -18,7 +18,14 @@ _ELEMENTWISE = {
     **{name: name.capitalize() for name in ("abs", "equal", "exp", "less", "log", "relu", "sigmoid")},
     **{name: name.capitalize() for name in ("add", "cos", "floor", "sign", "sin", "softmax", "sqrt", "tanh")},
     **{"subtract": "Sub", "multiply": "Mul", "divide": "Div", "floor_divide": "Div", "negative": "Neg"},
-    **{"minimum": "Min", "maximum": "Max", "less_equal": "LessOrEqual", "logical_not": "Not", "matmul": "MatMul"},
+    **{
+        "arcsinh": "Asinh",
+        "minimum": "Min",
+        "maximum": "Max",
+        "less_equal": "LessOrEqual",
+        "logical_not": "Not",
+        "matmul": "MatMul",
+    },
 }
 _END = np.iinfo(np.int64).max
 
@@ -29,7 +36,6 @@ def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
 
 class Tensor:
     __array_ufunc__ = None  # so that NumPy leaves `array * tensor` to us
-    source: tuple[str, Sequence[Array]] = "", ()
 
     def __init__(self, graph: "Graph", name: str, sample: np.ndarray) -> None:
         self.graph, self.name, self.sample = graph, name, graph.stored(sample)
@@ -95,7 +101,6 @@ class Graph:
         names = [self._name(each) for each in inputs]
         if (key := (operation, *names, repr(attributes))) not in self._done:
             self._done[key] = Tensor(self, f"{self._prefix}{len(self._nodes)}", sample)
-            self._done[key].source = operation, inputs
             self._nodes.append(helper.make_node(operation, names, [self._done[key].name], **attributes))
         return self._done[key]
 
@@ -150,16 +155,6 @@ class Graph:
 
     def greater(self, a: Array, b: Array) -> Array:
         return self.less(b, a)  # OpenVINO's Greater is true of a NaN
-
-    def log(self, x: Array) -> Array:
-        """log(±v + √(v² + 1)) stands for asinh, which float64 lacks. In float32 it would lose all of a small v."""
-        if x.dtype == np.float32 and (terms := _operands(x, "Add")):
-            signed, (radicand, *_) = terms[0], _operands(terms[1], "Sqrt") or [None]
-            square, one = _operands(radicand, "Add") or (0, 0)
-            factors = {*map(id, _operands(square, "Mul"))}
-            if len(factors) == 1 and factors <= {*map(id, _operands(signed, "Mul"))} and np.array_equal(one, 1):
-                return self.node("Asinh", [signed], np.arcsinh(signed.sample))
-        return self._elementwise("log", x)
 
     def relu6(self, x: Array) -> Array:
         return self.node("Clip", [x, self.constant(0, x), self.constant(6, x)], x.sample)
@@ -241,11 +236,6 @@ class Graph:
         if key not in self._constants:
             self._constants[key] = numpy_helper.from_array(value, f"{self._prefix}constant {len(self._constants)}")
         return self._constants[key].name
-
-
-def _operands(value: Array, operation: str) -> Sequence[Array]:
-    """The inputs of the node that made a value, if it is of that operation."""
-    return value.source[1] if isinstance(value, Tensor) and value.source[0] == operation else ()
 
 
 def _sample(value: Array) -> np.ndarray:

@@ -39,7 +39,7 @@ class Ranks:
 
     def __call__(self, x: Array, ops: Ops = NUMPY) -> Array:
         values = ops.take(x, self.columns.astype(np.int32), axis=1)
-        ranks = ops.sum(self._steps(values, ops), axis=1) * ops.constant(self.height, x)
+        ranks = self._sum(self._steps(values, ops), ops) * ops.constant(self.height, x)
         parts = [ranks + values * ops.constant(self.slope, x) + ops.constant(self.shift, x)]
         parts += [ops.matmul(parts[0], ops.constant(self.whitening, x))] if self.whitening.size else []
         parts += [ops.take(x, self.others.astype(np.int32), axis=1)] if len(self.others) else []
@@ -51,11 +51,15 @@ class Ranks:
         steps, by_ranks = self._steps(ops.take(x, self.columns.astype(np.int32), axis=1), ops), slopes[:, :count]
         if self.whitening.size:
             by_ranks = by_ranks + ops.matmul(slopes[:, count:rest], ops.constant(self.whitening.T, x))
-        rise = ops.sum((1 - steps * steps) * ops.constant(self.sharpness * self.height, x), axis=1)
+        rise = self._sum((1 - steps * steps) * ops.constant((self.sharpness * self.height)[..., None], x), ops)
         found = by_ranks * (rise + ops.constant(self.slope, x))
         found = ops.concatenate([found, slopes[:, rest:]], axis=1) if len(self.others) else found
         return ops.take(found, np.argsort(np.append(self.columns, self.others)).astype(np.int32), axis=1)
 
     def _steps(self, values: Array, ops: Ops) -> Array:
-        away = ops.expand_dims(values, 1) - ops.constant(self.knots, values)
-        return ops.tanh(away * ops.constant(self.sharpness, values))
+        """`(knots, columns, rows)`, so that the arithmetic runs along the long axis."""
+        away = ops.transpose(values, (1, 0)) - ops.constant(self.knots[..., None], values)
+        return ops.tanh(away * ops.constant(self.sharpness[..., None], values))
+
+    def _sum(self, steps: Array, ops: Ops) -> Array:
+        return ops.transpose(ops.sum(steps, axis=0), (1, 0))

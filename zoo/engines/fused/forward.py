@@ -1,7 +1,9 @@
 """Calling the kernels: their constant arguments and scratch, the shards of rows, and the forward pass."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -34,10 +36,21 @@ def network_forward(network: Network, weights: np.ndarray, x: np.ndarray) -> np.
 
 def subnetwork_sums(network: Network, weights: np.ndarray, x: np.ndarray, parts: int) -> np.ndarray:
     """`(rows, parts, outputs)`: the subnetworks' sum as one part, or each as a part of its own."""
-    sweeper, runs = Sweeper(network, unlabelled(x), SQUARED, kept=1, few_rows=True), shards(network, x)
+    if len(x) == 1:
+        sweeper = _for_one_row(network, x.dtype, threading.get_ident())
+        sweeper.data[0][:] = x
+    else:
+        sweeper = Sweeper(network, unlabelled(x), SQUARED, kept=1, few_rows=True)
+    runs = shards(network, x)
     results = np.empty((len(x), parts, network.outputs), x.dtype)
     share_out(lambda i, worker: sweeper(weights, runs[i], worker, results=results[runs[i][0] :]), len(runs))
     return results
+
+
+@lru_cache(maxsize=64)
+def _for_one_row(network: Network, dtype: np.dtype, thread: int) -> "Sweeper":
+    """Setting one up takes as long as the row does."""
+    return Sweeper(network, unlabelled(np.zeros((1, network.inputs), dtype)), SQUARED, kept=1, few_rows=True)
 
 
 class Sweeper:

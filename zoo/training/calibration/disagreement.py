@@ -21,10 +21,9 @@ _MOST_WIDENED = 0.03
 
 
 def can_disagree(network: BlockSum, shares: np.ndarray | None) -> bool:
-    """Whether there are members enough, each a subnetwork that takes the features as they are."""
+    """Whether there are members enough, each a subnetwork."""
     counts = [
-        block.network.num_subnetworks if isinstance(block.network, ParallelNetwork) and block.projection is None else 0
-        for block in network.blocks
+        block.network.num_subnetworks if isinstance(block.network, ParallelNetwork) else 0 for block in network.blocks
     ]
     return shares is not None and all(counts) and sum(counts) == len(shares) >= _FEWEST_MEMBERS
 

@@ -18,8 +18,10 @@ THRESHOLD_STYLES = {
     "rough": Style(sharpness=(2, 60), decay=0.4, input_decay=0.2, whiten=True, length=0.6),
     "sharp": Style(1, (3, 150), 0.5, 0.03, rate=0.03, decay=0.12, input_decay=0.12, whiten=True, length=1),
 }
-CLASS_STYLES = THRESHOLD_STYLES | {
-    name: replace(THRESHOLD_STYLES[name], jitter=0.05, rate=0.03) for name in ("fine", "rough")
+CLASS_STYLES = {
+    name: replace(style, jitter=0.05, rate=0.03) if name in ("fine", "rough") else style
+    for name, style in THRESHOLD_STYLES.items()
+    if not style.robust
 }
 """Classes can be fitted exactly, and then only noise on the inputs keeps the boundary away from the rows."""
 
@@ -32,15 +34,25 @@ EMBEDDED_STYLES = {
     "whitened": replace(
         _LONG, widths=(96, 48), frequencies=4, highest=4, axes=True, rate=0.2, decay=0.004, jitter=0.03, length=0.14
     ),
-    "periodic": replace(_LONG, widths=(96, 48, 48), highest=25, rate=0.22, decay=0.0022, length=0.35),
+    "periodic": replace(_LONG, widths=(96, 48, 48), frequencies=5, highest=25, rate=0.22, decay=0.0022, length=0.35),
 }
+MORE_STYLES = {
+    "wide periodic": replace(
+        _LONG, widths=(160, 64), frequencies=5, highest=12, rate=0.15, decay=0.003, dropout=0.15, length=0.3
+    ),
+    "wide dropout": EmbeddedStyle(
+        (96, 48), frequencies=5, highest=10, rate=0.15, decay=0.004, dropout=0.3, length=0.25
+    ),
+}
+MORE_EFFORT = 3
+"""From this effort on, `MORE_STYLES` race too."""
 SPARSE_STYLE = Style(0.4, (1, 10), mixing=0.3, gain=1.5, decay=0.4, input_decay=0.3, whiten=True, length=0.4)
 SECOND_ORDER_STYLE = Style(thresholds=0, rate=0.01, decay=0.05, input_decay=0, focus=0, room=3.0)
 STUDENT_STYLE = Style(0.85, (2, 60), jumps=0.5, rate=0.015, decay=0.05, input_decay=0.1, whiten=True)
 
 UNTUNED_SHARES = {"rough": 0.4, "fine": 0.2, "robust": 0.2, "smooth": 0.2}
 """A mixture that is seldom far from the best."""
-LONG_STYLES = ("fine", "rough", "sharp", "periodic")
+LONG_STYLES = ("fine", "rough", "sharp", "periodic", "wide periodic")
 """These enter the race only where one of `SCOUTS`, which are quicker, comes near the strongly regularised styles."""
 SCOUTS, SCOUT_MARGIN = ("smooth", "brief", "robust", "whitened", "dropout"), 1.02
 REGULARISED = ("additive", "jittered", "long jittered")

@@ -28,7 +28,8 @@ class Embedded(MemberKind):
         self.name, self.style = name, style
 
     def applies(self, context: Context, risks: Mapping[str, float]) -> bool:
-        return context.plan.any_shape and portfolio.may_enter(self.name, risks)
+        wanted = self.name in portfolio.EMBEDDED_STYLES or context.plan.effort >= portfolio.MORE_EFFORT
+        return wanted and context.plan.any_shape and portfolio.may_enter(self.name, risks)
 
     def affordable(self, context: Context) -> int:
         """Wide ones would slow every prediction."""
@@ -56,7 +57,7 @@ class Embedded(MemberKind):
 
 
 def kinds(problem: Problem) -> list[MemberKind]:
-    return [Embedded(*each) for each in portfolio.EMBEDDED_STYLES.items()]
+    return [Embedded(*each) for each in (portfolio.EMBEDDED_STYLES | portfolio.MORE_STYLES).items()]
 
 
 def _start(

@@ -60,28 +60,31 @@ def screen(rows: Rows) -> list[int]:
     """
     rows = rows.thinned(min(_SAMPLE_ROWS, _SAMPLE_NUMBERS // rows.x.shape[1] + 100))
     (count, inputs), y = rows.x.shape, np.nan_to_num(rows.y[:, :_MOST_TARGETS]).astype(np.float64)
-    y, z = _unit(y).clip(-4 / count**0.5, 4 / count**0.5), (_unit(rows.x.astype(np.float32)) * count**0.5).clip(-3, 3)
+    y, z = _clipped(y), _clipped(rows.x.astype(np.float32))
     bases = [_unit(z)]
     for power in (z * z, z * z * z):
         for basis in bases:
             power = power - basis * np.einsum("nd,nd->d", basis, power)
         bases.append(_unit(power))
-    threshold = 2 * math.log(inputs * _MOST_PARTNERS * y.shape[1]) + 12
+    threshold = 2 * math.log(inputs * _MOST_PARTNERS * y.shape[1]) + 10
     chosen, design = list[int](), [np.ones(count)]
     while len(chosen) < min(_MOST_CHOSEN, inputs):
         known = np.transpose(design)
         residuals = y - known @ np.linalg.lstsq(known, y, rcond=1e-6)[0]
         partners = [residuals * z[:, [i]] for i in chosen[:_MOST_PARTNERS]]
-        responses = _unit(np.hstack([residuals, np.abs(residuals), *partners])).astype(np.float32)
-        # Where a response's own size varies with the feature, as for a rare value, its noise is not the usual one.
-        evidence = sum((basis.T @ responses) ** 2 / ((basis**2).T @ responses**2 + 0.25 / count) for basis in bases)
-        evidence = 1.25 * np.max(evidence, axis=1)
+        responses = _unit(_clipped(np.hstack([residuals, np.abs(residuals), *partners]))).astype(np.float32)
+        evidence = count * np.max(sum((basis.T @ responses) ** 2 for basis in bases), axis=1)
         evidence[chosen] = -1
         if evidence[best := int(evidence.argmax())] < threshold and chosen:
             break
         design += [basis[:, best] for basis in bases] + [z[:, best] * z[:, i] for i in chosen[:_MOST_PARTNERS]]
         chosen.append(best)
     return chosen
+
+
+def _clipped(columns: np.ndarray) -> np.ndarray:
+    """Standardised, and with no heavy tail, so that the evidence in noise is about χ²."""
+    return (_unit(columns) * len(columns) ** 0.5).clip(-2.5, 2.5)
 
 
 def _unit(columns: np.ndarray) -> np.ndarray:
