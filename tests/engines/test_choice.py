@@ -1,15 +1,19 @@
 """No test here reaches a real accelerator or cluster: discovery is replaced wherever it would start."""
 
 import json
+import os
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import tensorflow as tf
+from tensorflow.python.distribute.cluster_resolver.tpu import tpu_cluster_resolver
 
 from tests.engines.problems import PARALLEL, draw
-from zoo import ZooError
-from zoo.engines import choose_engine, devices
+from tests.tables import QUICK, smooth
+from zoo import ZooError, train
+from zoo.engines import GPU_CELLS, choose_engine, devices
 from zoo.engines.keras import tensorflow_backend
 
 WORKERS = {"worker": ["localhost:1", "localhost:2"]}
@@ -21,16 +25,23 @@ def config(cluster, role, index):
 
 @pytest.fixture(autouse=True)
 def searches(monkeypatch):
-    """A machine with neither GPU nor TPU. The result lists the searches for a TPU."""
+    """A machine with neither GPU nor TPU. TensorFlow's own resolver runs, but all that it would call is replaced.
+
+    The result lists the searches for a TPU in the cloud.
+    """
     calls = []
 
-    def connect():
-        calls.append("tpu")
+    def cloud_client(**_):
+        calls.append("cloud")
         raise ValueError("Please provide a TPU Name to connect to.")
 
-    monkeypatch.delenv("TF_CONFIG", raising=False)
+    for name in ("TF_CONFIG", "TPU_NAME"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(tensorflow_backend, "has_gpu", lambda: False)
-    monkeypatch.setattr(tf.distribute.cluster_resolver.TPUClusterResolver, "connect", connect)
+    monkeypatch.setattr(tpu_cluster_resolver, "client", SimpleNamespace(Client=cloud_client))
+    monkeypatch.setattr(tpu_cluster_resolver, "remote", Mock())
+    monkeypatch.setattr(tpu_cluster_resolver, "tpu_strategy_util", Mock())
+    monkeypatch.setattr(tf.distribute, "TPUStrategy", Mock(return_value=SimpleNamespace(num_replicas_in_sync=8)))
     monkeypatch.setattr(devices, "backend", devices.backend.__wrapped__)
     return calls
 
@@ -42,12 +53,30 @@ def test_a_cpu_gets_the_fused_engine_unless_told_otherwise(device, searches):
     assert not searches
 
 
-def test_a_gpu_gets_the_keras_engine_unless_told_otherwise(monkeypatch):
+def test_a_gpu_gets_a_large_job_unless_told_otherwise(monkeypatch):
     monkeypatch.setattr(devices, "may_have_gpu", lambda: True)
     monkeypatch.setattr(tensorflow_backend, "has_gpu", lambda: True)
-    assert choose_engine().description == "Keras engine on TensorFlow, 1 GPU"
-    assert choose_engine("fused").description.startswith("fused")
-    assert choose_engine("auto", "cpu").description.startswith("fused")
+    for choice in (("auto", "auto", GPU_CELLS), ("auto", "gpu", 1), ("keras", "auto", 1)):
+        assert choose_engine(*choice).description == "Keras engine on TensorFlow, 1 GPU"
+    for choice in (("auto", "auto", GPU_CELLS - 1), ("fused", "auto", GPU_CELLS), ("auto", "cpu", GPU_CELLS)):
+        assert choose_engine(*choice).description.startswith("fused")
+
+
+@pytest.mark.parametrize(("rows", "asked"), [(49, False), (50, True)])
+def test_only_a_large_table_starts_a_backend_to_look_for_a_gpu(rows, asked, monkeypatch):
+    monkeypatch.setattr("zoo.engines.GPU_CELLS", 100)
+    monkeypatch.setattr(devices, "may_have_gpu", lambda: True)
+    monkeypatch.setattr(devices, "keras_backend", start := Mock(return_value="tensorflow"))
+    train("parallel-outer", smooth(rows, inputs=2), settings=QUICK["parallel-outer"])
+    assert start.called is asked
+
+
+def test_a_gpus_memory_is_taken_as_needed_unless_the_user_says_otherwise(monkeypatch):
+    monkeypatch.delenv("TF_FORCE_GPU_ALLOW_GROWTH", raising=False)
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "true")
+    monkeypatch.setattr(tensorflow_backend, "has_gpu", lambda: os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] == "true")
+    assert choose_engine("auto", "gpu").description.endswith("GPU")
+    assert os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] == "true"
 
 
 @pytest.mark.parametrize(
@@ -65,11 +94,21 @@ def test_an_absent_device_or_an_impossible_pair_is_refused(engine, device, messa
         choose_engine(engine, device)
 
 
-def test_a_tpu_gets_its_strategy_and_refuses_float64(monkeypatch):
-    monkeypatch.setattr(tf.distribute.cluster_resolver.TPUClusterResolver, "connect", lambda: 8)
-    monkeypatch.setattr(tf.distribute, "TPUStrategy", lambda found: SimpleNamespace(num_replicas_in_sync=found))
+def test_a_named_tpu_is_looked_up_in_the_cloud(monkeypatch, searches):
+    monkeypatch.setenv("TPU_NAME", "mine")
+    with pytest.raises(ZooError, match="finds no TPU"):
+        choose_engine("auto", "tpu")
+    assert searches == ["cloud"]
+
+
+def test_a_local_tpu_is_started_without_the_cloud_and_refuses_float64(monkeypatch, searches):
+    monkeypatch.setenv("TPU_NAME", "local")
     engine = choose_engine("auto", "tpu")
     assert engine.description == "Keras engine on TensorFlow, 8 TPUs"
+    assert not searches
+    (resolver,) = tf.distribute.TPUStrategy.call_args.args
+    assert resolver.master() == ""
+    assert tpu_cluster_resolver.tpu_strategy_util.initialize_tpu_system_impl.call_args.args[0] is resolver
     with pytest.raises(ZooError, match="float64"):
         engine.outputs(PARALLEL, draw(PARALLEL)[0], np.zeros((2, 3)))
 

@@ -5,10 +5,15 @@ from zoo.engines.base import Engine
 from zoo.errors import ZooError, suggest
 
 DEVICES = ("auto", "cpu", "gpu", "tpu")
+GPU_CELLS = 2_000_000
+"""A smaller table trains on two cores in about the time that a backend takes to start and to compile."""
 
 
-def choose_engine(engine: str = "auto", device: str = "auto") -> Engine:
-    """The fused engine on one machine's CPU, and the Keras engine everywhere else, unless told otherwise."""
+def choose_engine(engine: str = "auto", device: str = "auto", cells: int = 0) -> Engine:
+    """The fused engine on one machine's CPU, and the Keras engine everywhere else, unless told otherwise.
+
+    `cells` is the size of the training table. Looking for a GPU imports a backend, so a small job does not.
+    """
     if device not in DEVICES:
         raise ZooError(f"There is no device {device!r}. {suggest(str(device), DEVICES)}")
     if engine == "fused" and device in ("gpu", "tpu"):
@@ -16,7 +21,8 @@ def choose_engine(engine: str = "auto", device: str = "auto") -> Engine:
     if engine == "fused" and devices.cluster():
         raise ZooError("The fused engine runs on one machine only. Leave out engine=fused, or unset TF_CONFIG.")
     if engine != "fused" and device == "auto":
-        device = "gpu" if devices.has_gpu() else "cpu"
+        worth_asking = cells >= GPU_CELLS or engine == "keras" or devices.cluster()
+        device = "gpu" if worth_asking and devices.has_gpu() else "cpu"
     if engine == "keras" or device in ("gpu", "tpu") or devices.cluster():
         from zoo.engines.keras.engine import KerasEngine
 

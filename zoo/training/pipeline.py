@@ -28,7 +28,7 @@ _TELLING_GROUPS = 0.25
 
 
 def run(job: Job, reporter: Reporter, checkpoint: Checkpoint | None) -> TrainingRun:
-    engine, began = choose_engine(job.settings.engine, job.device), time.perf_counter()
+    engine, began = choose_engine(job.settings.engine, job.device, job.dataset.x.size), time.perf_counter()
     with single_threaded_blas():  # its idle threads would go on spinning on the cores that the engine needs
         data = prepare(job)
     trainer, dataset = Trainer(engine, job.seed, reporter, checkpoint), data.dataset

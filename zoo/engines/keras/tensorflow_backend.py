@@ -1,6 +1,7 @@
 """The Keras engine on TensorFlow: one device under XLA, or several through `tf.distribute`."""
 
 import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -125,8 +126,10 @@ def _strategy(device: str) -> Any:
 def _tpu_strategy() -> Any:
     if cluster():
         raise ZooError("A TPU is driven by one process. Unset TF_CONFIG.")
+    # The resolver reads TPU_NAME itself, but too late to see `local`: it would look that name up in the cloud.
+    name = "local" if os.environ.get("TPU_NAME") == "local" else None
     try:
-        resolver = tf.distribute.cluster_resolver.TPUClusterResolver.connect()
+        resolver = tf.distribute.cluster_resolver.TPUClusterResolver.connect(name)
         return tf.distribute.TPUStrategy(resolver)
     except (ValueError, ImportError, RuntimeError, OSError, tf.errors.OpError) as error:
         raise ZooError(
