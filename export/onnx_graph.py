@@ -157,7 +157,11 @@ class Graph:
         return self.node("Concat", parts, np.concatenate(list(map(_sample, parts)), axis), axis=axis)
 
     def stack(self, parts: Sequence[Array], axis: int) -> Array:
-        return self.concatenate([self.expand_dims(part, axis) for part in parts], axis)
+        if len(parts) <= 1000:  # not every runtime has sequences, but a node for each of very many is slow to open
+            return self.concatenate([self.expand_dims(part, axis) for part in parts], axis)
+        sample = np.stack(list(map(_sample, parts)), axis)
+        sequence = self.node("SequenceConstruct", parts, sample)
+        return self.node("ConcatFromSequence", [sequence], sample, axis=axis, new_axis=1)
 
     def take(self, x: Array, indices: Array, axis: int) -> Array:
         return self.node("Gather", [x, indices], np.take(_sample(x), _sample(indices), axis), axis=axis)

@@ -242,3 +242,13 @@ def test_a_saved_convolution_takes_no_rows_under_onednn(tmp_path):
     environment = os.environ | {"TF_ENABLE_ONEDNN_OPTS": "1"}
     subprocess.run([sys.executable, "-c", script, tmp_path / "saved"], env=environment, check=True, timeout=300)
     assert (tmp_path / "saved" / "model.json").exists()
+
+
+def test_a_very_wide_table_has_an_input_but_no_node_for_each_column(tmp_path):
+    x, y = smooth(40, inputs=1001)
+    model = zoo.train("parallel-gd", (x, y), settings={"num_subnetworks": 2, "steps": 8, "tune": False}, baseline=False)
+    run, manifest = open_export(model, tmp_path, "onnx")
+    assert len(onnx.load(tmp_path / "model.onnx").graph.node) < 500
+    outputs = run({each["name"]: column for each, column in zip(manifest["inputs"], x.T.copy(), strict=True)})
+    assert np.ptp(outputs["prediction"]) > 0.01
+    np.testing.assert_allclose(outputs["prediction"], model.run(x)["prediction"], atol=1e-5)

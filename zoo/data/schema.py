@@ -1,7 +1,7 @@
 """What a model knows about its columns. It owns the vocabularies, and imports nothing heavy."""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -91,7 +91,8 @@ class Schema:
         return [column.name for column in self.columns] if plain else None
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        # `asdict` would deep-copy each field of what may be 20,000 columns.
+        return asdict(replace(self, columns=())) | {"columns": tuple(vars(column).copy() for column in self.columns)}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Schema":

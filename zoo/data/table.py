@@ -69,7 +69,7 @@ class Table:
     def find(self, name: str) -> int | None:
         """The position of a column, whatever its letter case and spacing, unless only those tell two apart."""
         alike = self._by_folded_name.get(fold(name), [])
-        found = [position for position in alike if self.names[position] == tidy(name)] or alike
+        found = alike if len(alike) < 2 else [at for at in alike if self.names[at] == tidy(name)] or alike
         if len(found) > 1:
             where = f"at positions {found[0] + 1} and {found[1] + 1}"
             raise ZooError(f"{self.origin} has the column {name!r} twice, {where}. Rename or remove one.")

@@ -92,7 +92,11 @@ def distinct_scores(card: Card) -> list[dict[str, Any]]:
 
 def printable(text: str) -> str:
     """Users' text with its line breaks and terminal control codes made visible."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    return (
+        text
+        if text.isprintable()
+        else "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    )
 
 
 def _some(values: tuple[Any, ...]) -> str:
