@@ -140,16 +140,17 @@ def _by_column(values: np.ndarray) -> tuple[float, float, float, float]:
     values = values[~np.isnan(values)]
     mean, scale = _standard(values)
     sample = np.sort(values[:: max(1, len(values) // 20_000)])
-    if len(sample) < 10 or len(np.unique(sample)) < 3:
+    if len(sample) < 10 or np.count_nonzero(np.diff(sample)) < 2:
         return mean, 0.0, scale, 0.0
     quantiles = sample[(_LEVELS * len(sample)).astype(int)]
     quantiles[[0, -1]] = values.min(), values.max()  # one stray value is reason enough
 
     def misfit(shaped: np.ndarray) -> float:
-        return 1 - np.corrcoef(shaped, _NORMAL_QUANTILES)[0, 1]
+        shaped = shaped - shaped.mean()
+        return 1 - shaped @ _NORMAL_QUANTILES / np.sqrt(shaped @ shaped * (_NORMAL_QUANTILES @ _NORMAL_QUANTILES))
 
     best, least = None, 0.5 * misfit(quantiles - mean) - 0.015
-    for centre in (quantiles[0], quantiles[100], quantiles[-1]):
+    for centre in (quantiles[0], quantiles[100], quantiles[-1]) if least > 0 else ():
         away = np.abs(sample - centre)
         typical = np.median(away[away > 0])
         for width in typical * np.array([3, 1, 1 / 3, 1 / 10]):

@@ -1,5 +1,6 @@
 """What the members of one ensemble share: the problem, the size of the work, the loss and the folds."""
 
+from zoo.training.ensemble.portfolio import SCREENED_NUMBERS
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -61,6 +62,11 @@ class Context:
     @cached_property
     def folds(self) -> np.ndarray:
         return self.problem.folds(self.plan.num_folds) if self.plan.num_folds else np.full(len(self.problem.rows), -1)
+
+    @property
+    def screened(self) -> bool:
+        """Whether there are so many numbers that the race begins by screening them."""
+        return self.plan.any_shape and self.problem.numeric >= SCREENED_NUMBERS
 
     def train(self, train: Train, sides: Sides, phase: Phase) -> Trained:
         """`train(self, sides, phase)`; but with target statistics, each fold has rows of its own that never saw it."""

@@ -61,7 +61,8 @@ RACE_ROWS = 1600
 """The race goes on until it has compared the styles on this many rows."""
 LEAST_SHARE = 0.02
 """A style with less after the first round is out."""
-_USUAL_WORK = 12_000
+SCREENED_NUMBERS, _UNEXPLAINED = 1000, 0.2
+_USUAL_WORK, BRIEF_WORK = 12_000, 120_000
 
 
 @dataclass(frozen=True)
@@ -90,12 +91,17 @@ def size(problem: Problem, effort: float, members: int | None) -> Size:
     return Size(members, first, later, steps, max(lengthening, 1), 512 if rows > 200_000 else 256 if large else 128)
 
 
-def shortening(inputs: int, width: int) -> float:
-    """The share of its steps that a style keeps where the first layer is large."""
-    return min(1, math.sqrt(_USUAL_WORK / (inputs * min(width, 128))))
+def shortening(inputs: int, width: int, usual: int = _USUAL_WORK) -> float:
+    """The share of its steps that a style keeps where the first layer has more than the `usual` weights."""
+    return min(1, math.sqrt(usual / (inputs * min(width, 128))))
 
 
-def may_enter(name: str, risks: Mapping[str, float]) -> bool:
-    """Whether a style is worth its time, given the `risks` of those that have run."""
+def may_enter(name: str, risks: Mapping[str, float], screened: bool) -> bool:
+    """Whether a style is worth its time, given the `risks` of those that have run.
+
+    A table that is `screened` first is so wide that the styles run only if its few best features leave much to explain.
+    """
+    if screened and risks.get("sparse", 0) < _UNEXPLAINED:
+        return False
     scouts, others = ([risks[each] for each in names if each in risks] for names in (SCOUTS, REGULARISED))
     return name not in LONG_STYLES or bool(scouts and min(scouts) < SCOUT_MARGIN * min(others, default=math.inf))

@@ -29,7 +29,7 @@ class Embedded(MemberKind):
 
     def applies(self, context: Context, risks: Mapping[str, float]) -> bool:
         wanted = self.name in portfolio.EMBEDDED_STYLES or context.plan.effort >= portfolio.MORE_EFFORT
-        return wanted and context.plan.any_shape and portfolio.may_enter(self.name, risks)
+        return wanted and context.plan.any_shape and portfolio.may_enter(self.name, risks, context.screened)
 
     def affordable(self, context: Context) -> int:
         """Wide ones would slow every prediction."""
@@ -51,6 +51,8 @@ class Embedded(MemberKind):
         if style.whiten:
             steps *= portfolio.shortening(network.inputs, widths[0])
             members.decay[:] /= plan.lengthening**0.75
+        else:
+            steps *= portfolio.shortening(network.inputs, widths[0], portfolio.BRIEF_WORK)
         course = Course(math.ceil(steps), plan.batch, 8 if style.whiten else 4, style.whiten)
         bagged = train_bag(context.trainer, phase, Bag(network, members, sides), rows, context.loss, course)
         return [member.reading(None, ranks) for member in bagged.last], bagged.history

@@ -22,7 +22,7 @@ class FirstOrder(MemberKind):
         self.name, self.style, self.untuned_share = name, style, portfolio.UNTUNED_SHARES.get(name, 0.0)
 
     def applies(self, context: Context, risks: Mapping[str, float]) -> bool:
-        return portfolio.may_enter(self.name, risks)
+        return portfolio.may_enter(self.name, risks, context.screened)
 
     def train(self, context: Context, sides: Sides, phase: Phase) -> Trained:
         _, bagged = train_in_style(context, self.style, context.plan.widths, sides, phase)

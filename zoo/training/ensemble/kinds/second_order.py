@@ -24,7 +24,7 @@ class SecondOrder(MemberKind):
     def applies(self, context: Context, risks: Mapping[str, float]) -> bool:
         """Where the table is small, and its targets have little noise, or are smooth and have not much."""
         rows = context.problem.rows
-        if not risks or _cost(context) > 1 or (context.problem.power and (rows.y == 0).any()):
+        if "smooth" not in risks or _cost(context) > 1 or (context.problem.power and (rows.y == 0).any()):
             return False
         best = min(risks.get(name, np.inf) for name in portfolio.THRESHOLD_STYLES)
         return best < (0.1 if risks["smooth"] < 1.15 * best else 0.015)

@@ -28,7 +28,7 @@ class Sparse(MemberKind):
         """Where there are many numbers, and screening stops by itself."""
         problem = context.problem
         many = context.plan.any_shape and problem.numeric >= _FEWEST_INPUTS
-        return not risks and many and len(screen(problem.rows)) < _MOST_CHOSEN
+        return context.screened or (not risks and many and len(screen(problem.rows)) < _MOST_CHOSEN)
 
     def train(self, context: Context, sides: Sides, phase: Phase) -> Trained:
         problem, members, history = context.problem, dict[int, Member](), list[dict[str, float]]()
