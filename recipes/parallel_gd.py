@@ -2,8 +2,8 @@
 
     zoo train parallel-gd
 
-On the built-in `friedman`, whose noise is 1.0, the validation RMSE is about 1.2, against 2.5 for a linear model.
-The fit takes about 8 s on two cores.
+On the built-in `friedman`, whose noise is 1.0, the validation RMSE is about 1.3, against 2.5 for a linear model.
+The fit takes about 3 CPU seconds.
 """
 
 from dataclasses import dataclass
@@ -14,18 +14,18 @@ from zoo.networks.parallel import ParallelNetwork
 from zoo.recipes.descent_settings import DescentSettings
 from zoo.settings import setting
 from zoo.training.descent import kohler, theorem
-from zoo.training.descent.search import descend_from_best, training_loss
+from zoo.training.descent.search import Budget, descend_from_best, training_loss
 from zoo.training.problem import Fit, Problem
 from zoo.training.recipe import Recipe
 from zoo.training.trainer import Trainer
 
-_WORK = 4e11
+_BUDGET = Budget(work=4e11, steps=4096, cycle=512)
 INHERITED = ("num_subnetworks", "depth", "width", "c1", "c2")
 
 
 @dataclass(frozen=True)
 class ParallelGDSettings(DescentSettings):
-    num_subnetworks: int = setting(100, "K", minimum=1)
+    num_subnetworks: int = setting(50, "K", minimum=1)
     depth: int | None = setting(None, "L; auto is 3, or Theorem 1's", minimum=1, maximum=1000)
     width: int | None = setting(None, "r; auto is 8, or Theorem 1's", minimum=1)
     schedule: Literal["constant", "chebyshev", "theorem"] = setting("chebyshev", "how the step size varies")  # type: ignore[assignment]
@@ -59,12 +59,13 @@ def fit(trainer: Trainer, problem: Problem, settings: ParallelGDSettings) -> Fit
 def fit_networks(
     trainer: Trainer, problem: Problem, settings: ParallelGDSettings, networks: list[ParallelNetwork]
 ) -> Fit:
-    starts = kohler.starts(trainer, problem, settings, networks)  # equation 11
+    scales = kohler.FIXED_FEATURES if settings.schedule == "theorem" else kohler.LEARNT_FEATURES
+    starts = kohler.starts(trainer, problem, settings, networks, scales)  # equation 11
     loss = training_loss(problem, settings.loss, settings.bound)  # equation 12
     if settings.schedule == "theorem":
         descended = theorem.descend(trainer, problem, starts, loss, settings)  # equation 13
     else:
-        descended = descend_from_best(trainer, problem, starts, loss, settings, _WORK)
+        descended = descend_from_best(trainer, problem, starts, loss, settings, _BUDGET)
     return kohler.truncate(descended, problem, loss, settings)  # equation 14
 
 

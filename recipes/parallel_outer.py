@@ -44,7 +44,7 @@ class ParallelOuterSettings(parallel_gd.ParallelGDSettings):
 def fit(trainer: Trainer, problem: Problem, settings: ParallelOuterSettings) -> Fit:
     widths = kohler.widths(settings, problem.inputs)
     network = ParallelNetwork(problem.inputs, settings.num_subnetworks, widths, problem.outputs)
-    starts = kohler.starts(trainer, problem, settings, [network])
+    starts = kohler.starts(trainer, problem, settings, [network], kohler.FIXED_FEATURES)
     if len(starts) > 1:
         sample = replace(problem, rows=problem.rows.thinned(SEARCH_ROWS))
         fits = [_descend(trainer, sample, problem, start, settings) for start in starts]

@@ -22,12 +22,13 @@ from zoo.networks.losses import Loss
 from zoo.networks.toeplitz import Stage, ToeplitzNetwork
 from zoo.recipes.descent_settings import DescentSettings
 from zoo.settings import setting
-from zoo.training.descent.search import Candidate, descend_from_best, training_loss
+from zoo.training.descent.search import Budget, Candidate, descend_from_best, training_loss
 from zoo.training.problem import Fit, Problem
 from zoo.training.recipe import Recipe
 from zoo.training.trainer import Trainer
 
 _WORK = 5e10
+_MOST_STEPS = 16_384
 _SHORT = 128
 _GAINS = [16.0, 3.0]
 INHERITED = ("depth", "filter_length", "downsampling", "layers", "gain")
@@ -94,9 +95,8 @@ def fit_candidates(
 ) -> Fit:
     loss = training_loss(problem, settings.loss, settings.bound)
     candidates = [Candidate(problem.start.blocks[0], {})] if problem.start else candidates
-    result = descend_from_best(
-        trainer, problem, candidates, loss, settings, _WORK, most=max(8 * len(problem.rows), 512)
-    )
+    budget = Budget(_WORK, steps=min(max(8 * len(problem.rows), 512), _MOST_STEPS))
+    result = descend_from_best(trainer, problem, candidates, loss, settings, budget)
 
     bound = settings.bound or (
         1.5 * float(np.nanmax(np.abs(problem.rows.y))) or 1.0 if problem.regression else -loss.low

@@ -31,7 +31,7 @@ def subnetworks(layers, x):
 
 
 @settings(derandomize=True, max_examples=20, deadline=None)
-@given(st.integers(0, 7), st.floats(1e-3, 1e3))
+@given(st.integers(0, 9), st.floats(1e-3, 1e3))
 def test_a_chebyshev_cycle_shrinks_every_direction_and_outruns_constant_steps(power, curvature):
     count = 2**power
     sizes, curvatures = schedules.chebyshev(count, curvature), np.linspace(0, 1.5 * curvature, 2001)[1:]

@@ -10,7 +10,7 @@ from zoo.training.descent import schedules
 from zoo.training.descent.landscape import Landscape, norm
 from zoo.training.trainer import Trainer
 
-_LONGEST_CYCLE = 128
+USUAL_CYCLE = 128
 _CYCLE_WORK = 10**11
 _MOST_FAILURES = 24
 
@@ -43,7 +43,13 @@ class Descent:
     """
 
     def __init__(
-        self, trainer: Trainer, landscape: Landscape, schedule: str, step_size: float | None, early_stop: bool
+        self,
+        trainer: Trainer,
+        landscape: Landscape,
+        schedule: str,
+        step_size: float | None,
+        early_stop: bool,
+        cycle: int = USUAL_CYCLE,
     ) -> None:
         self.trainer, self.landscape = trainer, landscape
         self.schedule, self.step_size, self.early_stop = schedule, step_size, early_stop
@@ -51,7 +57,7 @@ class Descent:
         direction = trainer.random("curvature").standard_normal(start.size).astype(start.dtype)
         self.state = DescentState(start, start, direction / norm(direction), np.zeros(0))
         work = max(_CYCLE_WORK // (len(landscape.rows) * landscape.network.work), 32)
-        self._longest = min(_LONGEST_CYCLE, _power_of_two(work))
+        self._longest = min(cycle, _power_of_two(work))
 
     @property
     def result(self) -> dict[str, float]:

@@ -17,17 +17,11 @@ from zoo.training.problem import Fit, Problem
 from zoo.training.trainer import Trainer
 
 # The starts that are tried, the untuned default first: (deviation of a first-layer neuron's input, c₁·√r).
-_STARTS = (
-    (2.0, 6.0),
-    (1.0, 6.0),
-    (4.0, 6.0),
-    (1.0, 12.0),
-    (2.0, 12.0),
-    (4.0, 12.0),
-    (8.0, 6.0),
-    (0.5, 6.0),
-    (2.0, 3.0),
-)
+Scales = tuple[tuple[float, float], ...]
+FIXED_FEATURES: Scales = ((2, 6), (1, 6), (4, 6), (1, 12), (2, 12), (4, 12), (8, 6), (0.5, 6), (2, 3))
+"""Where the inner weights move little or not at all, and a start is cheap to try."""
+LEARNT_FEATURES: Scales = ((2, 6), (0.5, 6), (0.25, 12), (1, 12), (4, 12), (8, 6))
+"""Long descent bends a gentle first layer as far as the data asks, and that usually ends best."""
 
 
 class Constants(DescentPlan, Protocol):
@@ -62,7 +56,9 @@ def _depth_and_width(settings: Constants, inputs: int) -> tuple[int, int]:
     return depth, width
 
 
-def starts(trainer: Trainer, problem: Problem, settings: Constants, networks: list[ParallelNetwork]) -> list[Candidate]:
+def starts(
+    trainer: Trainer, problem: Problem, settings: Constants, networks: list[ParallelNetwork], scales: Scales
+) -> list[Candidate]:
     """A start for each pair of c₁ and c₂ that is worth a try. All come from the same uniform draws."""
     if problem.start:
         return [Candidate(problem.start.blocks[0], {})]
@@ -74,7 +70,7 @@ def starts(trainer: Trainer, problem: Problem, settings: Constants, networks: li
         unit = paper.input_bound(len(problem.rows), inputs, settings.smoothness, 1.0)
         pairs = [
             (settings.c1 or inner / math.sqrt(width), settings.c2 or reach * math.sqrt(3 / inputs) / size / unit)
-            for reach, inner in (_STARTS if is_tuned(problem, settings.tune) else _STARTS[:1])
+            for reach, inner in (scales if is_tuned(problem, settings.tune) else scales[:1])
         ]
         for c1, c2 in dict.fromkeys(pairs):
             weights = parallel_start(network, c1, c2 * unit, trainer.random("start")).astype(problem.rows.x.dtype)

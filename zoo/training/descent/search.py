@@ -10,12 +10,15 @@ from zoo.engines.base import Rows
 from zoo.networks.blocks import Block, BlockSum
 from zoo.networks.losses import SQUARED, Loss, margin_loss
 from zoo.networks.margins import MARGINS
-from zoo.training.descent.gradient_descent import Descent
+from zoo.training.descent.gradient_descent import USUAL_CYCLE, Descent
 from zoo.training.descent.landscape import Landscape
 from zoo.training.problem import Fit, Link, Problem
 from zoo.training.trainer import Trainer
 
 SEARCH_ROWS = 2048
+_UNTUNED_STEPS = 4096
+_SHORTEST_TRY = 64
+"""Fewer steps show only which start is the steepest."""
 
 
 class DescentPlan(Protocol):
@@ -39,6 +42,18 @@ class Candidate:
     chosen: dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Budget:
+    """Unless the settings give the steps, they cost about `work` multiplications in the forward pass, up to `steps`.
+
+    `cycle` is the longest Chebyshev cycle of a run that stops early. Each of its steps goes further in proportion.
+    """
+
+    work: float
+    steps: int
+    cycle: int = USUAL_CYCLE
+
+
 def training_loss(problem: Problem, name: str, bound: float | None) -> Loss:
     return SQUARED if problem.regression else margin_loss(name, bound, len(problem.rows))
 
@@ -58,25 +73,24 @@ def descend_from_best(
     candidates: Sequence[Candidate],
     loss: Loss,
     plan: DescentPlan,
-    work: float,
-    most: int = 16_384,
+    budget: Budget,
 ) -> Fit:
     """Race the candidates, keeping the best third at each turn, and run the winner to the end.
 
-    Unless the plan gives the steps, they are as many as cost about `work` multiplications in the forward pass,
-    up to `most`. An untuned run takes the first candidate.
+    An untuned run takes the first candidate.
     """
     tuned = is_tuned(problem, plan.tune)
 
     def steps_for(candidate: Candidate, rows: Rows) -> int:
-        affordable = min(work / (len(rows) * candidate.start.network.work), most)
-        return plan.steps if plan.steps is not None else 128 * int(np.clip(affordable / 128, 4, 128 if tuned else 32))
+        affordable = budget.work / (len(rows) * candidate.start.network.work)
+        most = budget.steps if tuned else min(budget.steps, _UNTUNED_STEPS)
+        return plan.steps if plan.steps is not None else 128 * int(np.clip(affordable, 512, most) / 128)
 
     def begin(candidate: Candidate, rows: Rows) -> Descent:
         start = candidate.start
         parts = (_projected(start, part) for part in (rows, problem.validation))
         landscape = Landscape(trainer.engine, start.network, start.weights, loss, *parts, radius=plan.radius)  # type: ignore[misc,arg-type]
-        return Descent(trainer, landscape, plan.schedule, plan.step_size, early_stop=tuned)
+        return Descent(trainer, landscape, plan.schedule, plan.step_size, tuned, budget.cycle if tuned else USUAL_CYCLE)
 
     racing = tuned and len(candidates) > 1
     sample = problem.rows.thinned(SEARCH_ROWS) if racing else problem.rows
@@ -84,7 +98,8 @@ def descend_from_best(
     share = 1 / 16 if len(field) > 4 else 1 / 5
     while len(field) > 1:
         for place, (candidate, descent) in enumerate(field, start=1):
-            descent.run(max(int(share * steps_for(candidate, sample)), 1), f"Trying start {place} of {len(field)}")
+            steps = steps_for(candidate, sample)
+            descent.run(max(int(share * steps), min(steps, _SHORTEST_TRY)), f"Trying start {place} of {len(field)}")
         field = sorted(field, key=lambda entry: entry[1].result["validation_risk"])[: max(1, len(field) // 3)]
         share = min(4 * share, 1 / 3)
     winner, descent = field[0]
