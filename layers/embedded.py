@@ -7,6 +7,7 @@ import keras
 import numpy as np
 
 from zoo.layers.arguments import count
+from zoo.layers.initializers import SymmetricUniform
 from zoo.layers.namespace import KERAS
 from zoo.layers.weighted import WeightedLayer
 from zoo.networks.embedded import EmbeddedNetwork
@@ -61,10 +62,10 @@ class ParallelEmbedded(WeightedLayer):
             raise ValueError(f"Expected inputs (batch, d) with d of at least {periodic}, not {input_shape}.")
         widths, embedding = (*self.widths, self.units), (periodic, self.frequencies, self.channels)
         self._network = EmbeddedNetwork(inputs, subnetworks, widths, self.units, (), "embedded", *embedding)
-        normal, uniform = keras.initializers.RandomNormal, keras.initializers.RandomUniform
-        starts = {"scale": "ones", "rate": normal(0, 2), "phase": uniform(-np.pi, np.pi), "mixing": normal(0, 0.1)}
-        starts |= {f"layer_{i}": normal(0, size**-0.5) for i, size in enumerate(self._network.sizes[:-1], start=1)}
-        starts["kernel"] = normal(0, subnetworks**-0.5)
+        bounds = {"rate": 3, "phase": np.pi, "mixing": 0.2}
+        bounds |= {f"layer_{i}": (3 / size) ** 0.5 for i, size in enumerate(self._network.sizes[:-1], start=1)}
+        bounds["kernel"] = (3 / subnetworks) ** 0.5
+        starts = {"scale": "ones", **{name: SymmetricUniform(bound) for name, bound in bounds.items()}}
         limits = {"regularizer": self.kernel_regularizer, "constraint": self.kernel_constraint}
         self.parts = [
             self.add_weight(name=name, shape=(subnetworks, *shape), initializer=start, **limits)

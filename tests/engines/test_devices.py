@@ -17,7 +17,7 @@ from zoo.engines import choose_engine
 
 ROOT = Path(__file__).parents[2]
 # TensorFlow's workers listen on every interface, so they get a network that has only loopback.
-ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "sh", "-c"]
+ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c"]
 LOOPBACK = "ip link set lo up"
 
 

@@ -81,6 +81,7 @@ def test_a_run_folder_with_a_files_name_still_opens_and_saves(tmp_path):
 
 def test_a_cut_or_a_changed_byte_is_refused_or_changes_nothing(tmp_path):
     content, path, random = RELEASED.read_bytes(), tmp_path / "m.zoo", np.random.default_rng(0)
+    whole = zoo.load(RELEASED).save(tmp_path / "again.zoo").stat().st_size
     for size in (0, 10, len(content) // 2, len(content) - 1):
         path.write_bytes(content[:size])
         with pytest.raises(zoo.ZooError, match="cut short"):
@@ -91,7 +92,7 @@ def test_a_cut_or_a_changed_byte_is_refused_or_changes_nothing(tmp_path):
             model = zoo.load(path)
         except zoo.ZooError:
             continue
-        assert model.save(tmp_path / "again.zoo", overwrite=True).stat().st_size == len(content)
+        assert model.save(tmp_path / "again.zoo", overwrite=True).stat().st_size == whole
 
 
 @pytest.mark.parametrize(

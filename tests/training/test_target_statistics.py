@@ -53,7 +53,7 @@ def test_statistics_within_some_rows_know_nothing_of_the_others_targets():
 
 @pytest.fixture(scope="module")
 def model():
-    return zoo.train("regression", orders(2500), settings=QUICK, group=False)
+    return zoo.train("regression", orders(2500), settings={"effort": 0.4}, group=False)
 
 
 def test_many_categories_are_learnt_from_few_features_and_scored_truly(model):

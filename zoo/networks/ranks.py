@@ -58,7 +58,7 @@ class Ranks:
 
     def _steps(self, values: Array, ops: Ops) -> Array:
         """`(knots, columns, rows)`, so that the arithmetic runs along the long axis."""
-        away = ops.transpose(values, (1, 0)) - ops.constant(self.knots[..., None], values)
+        away = ops.expand_dims(ops.transpose(values, (1, 0)), 0) - ops.constant(self.knots[..., None], values)
         return ops.tanh(away * ops.constant(self.sharpness[..., None], values))
 
     def _sum(self, steps: Array, ops: Ops) -> Array:

@@ -1,6 +1,5 @@
 """What the members of one ensemble share: the problem, the size of the work, the loss and the folds."""
 
-from zoo.training.ensemble.portfolio import SCREENED_NUMBERS
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +13,7 @@ from zoo.networks.ranks import Ranks
 from zoo.system.memory import require_memory
 from zoo.training.bagging.members import Member, Sides
 from zoo.training.ensemble.initialization import Initializer
+from zoo.training.ensemble.portfolio import SCREENED_NUMBERS
 from zoo.training.ensemble.ranking import fit_ranks, projected
 from zoo.training.problem import Problem, Trial
 from zoo.training.trainer import Phase, Trainer
