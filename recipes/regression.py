@@ -1,4 +1,4 @@
-"""Numbers from a table: an ensemble of parallel logistic networks, trained for accuracy, with nothing to set.
+"""Numbers from a table: an ensemble of parallel subnetworks, trained for accuracy, with nothing to set.
 
     zoo train regression
 

@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from zoo.data.dataset import Dataset
+from zoo.data.dataset import Dataset, load_dataset
 from zoo.data.schema import Column, Schema
 from zoo.data.splits import assign_folds, hold_out
 from zoo.errors import ZooError
@@ -59,3 +60,15 @@ def test_the_edges():
     assert [rows.tolist() for rows in hold_out(dataset([1, 2]), 0, seed=0)] == [[0, 1], []]
     with pytest.raises(ZooError, match="2 rows into 3 folds"):
         assign_folds(dataset([1, 2]), 3, seed=0)
+
+
+@pytest.mark.parametrize(
+    ("draws", "noise", "together"), [("chance", 1, False), ("chance", 0, True), ("design", 1, True)]
+)
+def test_only_rows_that_repeat_by_chance_and_disagree_are_parted(draws, noise, together):
+    random = np.random.default_rng(0)
+    points = random.integers(400, size=400) if draws == "chance" else np.r_[np.arange(300), np.arange(100)]
+    folds = assign_folds(
+        load_dataset((points[:, None] / 7, points + noise * random.normal(size=400)), task="regression"), 8, 0
+    )
+    assert (pd.Series(folds).groupby(points).nunique() == 1).all() == together

@@ -21,7 +21,7 @@ def orders(count, seed=0, shops=300, effect=1.0):
 def statistics_of(x, y):
     nothing, tables = np.zeros(0), np.array([[0, 0, 22, 0, 0], [0, 1, 22, 0, 0]])
     scaling = FeatureMap(nothing, nothing, nothing, nothing, feature_dtype="float64", tables=tables)
-    return Statistics(scaling, x, y[:, None], np.arange(len(x)) % 10)
+    return Statistics(scaling, x, y[:, None], np.ones(len(x)), np.arange(len(x)) % 10)
 
 
 def test_a_cell_holds_its_count_and_a_shrunken_mean_unless_it_has_under_three_rows():
@@ -77,10 +77,36 @@ def test_continuing_on_old_rows_is_not_flattered_by_the_tables(model, rows, tmp_
     child = zoo.train("regression", table, init=tmp_path / "run", settings=QUICK, group=False)
     rmse = child.evaluate(orders(3000, seed=1))["rmse"]
     assert rmse < 1.25
-    assert child.card["scores"]["validation"]["rmse"] > 0.92 * rmse
+    assert child.card["scores"]["validation"]["rmse"] == pytest.approx(rmse, rel=0.1)
+
+
+def test_continuing_on_a_few_shops_keeps_what_was_known_of_the_others(model):
+    new, later = orders(12_000, seed=3), orders(3000, seed=1)
+    child = zoo.train("regression", new[new.shop.str.len() < 4][:1500], init=model, settings=QUICK, group=False)
+    later = later[later.shop.str.len() == 4]
+    assert child.evaluate(later)["rmse"] < 1.08 * model.evaluate(later)["rmse"]
+
+
+def test_rows_of_next_to_no_weight_move_no_mean():
+    random = np.random.default_rng(0)
+    x, y = random.integers(8, size=(400, 2)).astype(float), random.normal(size=(400, 1))
+    scaling, weights = statistics_of(x, y[:, 0]).scaling, np.tile([2, 1e-12], 200)
+    found = [
+        Statistics(scaling, x, each, weights, np.arange(400) % 9).crossed
+        for each in (y, y + 4 * (weights < 1)[:, None])
+    ]
+    np.testing.assert_allclose(*found, atol=1e-6)
+
+
+def test_one_column_of_categories_is_learnt():
+    table = orders(600, shops=40, effect=0)[["shop", "y"]]
+    table["y"] += table.shop.str[1:].astype(int) % 5
+    assert zoo.train("regression", table, settings=QUICK).card["scores"]["validation"]["rmse"] < 1.15
 
 
 def test_a_named_group_gives_no_statistics():
-    model = zoo.train("regression", orders(1500, shops=100), settings=QUICK, group="shop")
+    table = orders(1500, shops=100)
+    model = zoo.train("regression", table.assign(shop=table.shop.mask(table.index < 40)), settings=QUICK, group="shop")
+    assert 0 not in model.fitted.scaling.tables.reshape(-1, 5)[:, :2]
     new = orders(1500, seed=1, shops=100).assign(shop="another")
     assert model.card["scores"]["validation"]["rmse"] == pytest.approx(model.evaluate(new)["rmse"], rel=0.12)

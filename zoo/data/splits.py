@@ -80,7 +80,7 @@ def _groups(dataset: Dataset, num_parts: int, seed: int) -> tuple[np.ndarray, np
     group = pd.factorize(row_hashes(dataset.x) if dataset.units is None else dataset.units)[0]
     count = group.max() + 1
     if dataset.units is None and (
-        count < num_parts or are_replicates(count, len(group)) or _repeat_by_chance(group, dataset.y)
+        count < num_parts or are_replicates(count, len(group)) or _repeat_by_chance(group, dataset)
     ):
         group = np.arange(len(group))
     size = np.bincount(group)
@@ -94,17 +94,19 @@ def _groups(dataset: Dataset, num_parts: int, seed: int) -> tuple[np.ndarray, np
     return group, size, np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1)
 
 
-def _repeat_by_chance(group: np.ndarray, y: np.ndarray) -> bool:
+def _repeat_by_chance(group: np.ndarray, dataset: Dataset) -> bool:
     """Whether rows with the same inputs are separate observations, so that new rows will repeat old ones as often.
 
     Copies of a row would agree on the target. And a design has a set number of replicates, whereas by chance single
-    rows are the commonest, then pairs, then triples.
+    rows are the commonest, then pairs, then triples. Categories alone leave nothing between them to predict.
     """
     sizes = np.bincount(group)
     singles, pairs, triples = np.bincount(sizes, minlength=4)[1:4]
-    if not singles > pairs > triples >= _FEWEST_SIGNS:
+    if not (
+        singles > pairs > triples >= _FEWEST_SIGNS or all(each.kind == "category" for each in dataset.schema.columns)
+    ):
         return False
-    targets = row_hashes(y.reshape(len(y), -1).astype(np.float64))
+    targets = row_hashes(dataset.y.reshape(len(group), -1).astype(np.float64))
     one = np.empty(len(sizes), targets.dtype)
     one[group] = targets
     return len(np.unique(group[targets != one[group]])) >= max(

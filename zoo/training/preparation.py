@@ -17,11 +17,12 @@ from zoo.training.feature_fitting import fit_features, most_indicators, of_any_l
 from zoo.training.job import Job
 from zoo.training.problem import Problem
 from zoo.training.structure import Structure, find_structure, test_split
-from zoo.training.target_statistics import with_statistics
+from zoo.training.target_statistics import own_parts, with_statistics
 from zoo.transforms.features import FeatureMap
 from zoo.transforms.heads import TargetScale
 
 LEAST_ROWS = 4
+_NEARLY_ALL = 0.8
 
 
 @dataclass(frozen=True)
@@ -78,16 +79,18 @@ def prepare(job: Job) -> Prepared:
     scaled = targets.scale_targets(job, dataset, weights, fitted)
     scaling = inherited.scaling if inherited else _feature_map(job, dataset, fitted)
     statistics = None
-    if job.recipe.statistics:
-        scaling, statistics = with_statistics(scaling, dataset, scaled.y, parent, job.seed)
+    # A continued model keeps its parent's tables, unless nearly all the rows that made them are here.
+    seen = np.full(len(rest), True) if inherited and inherited.flattered else old_folds != NEW
+    if job.recipe.statistics and (not parent or seen.sum() >= _NEARLY_ALL * parent.card["data"]["rows"]):
+        scaling, statistics = with_statistics(scaling, dataset, scaled.y, weights, not parent, job.seed)
     width = dataset.x.shape[1] if scaling.any_length else scaling.num_features
     size = 2 * len(rest) * width * np.dtype(settings.precision).itemsize
     require_memory(size, f"{len(rest):,} rows of {width:,} features", "Use fewer rows, or --drop some columns.")
     features = in_batches(lambda x: {"features": scaling(x)}, dataset.x, width)["features"]
     if statistics:
         features[:, scaling.statistics] = statistics.crossed
-    elif len(scaling.tables):  # the parent's tables hold the targets of the rows that it saw
-        features[old_folds != NEW, scaling.statistics] = scaling.cell_values[: len(scaling.tables)].ravel()
+    elif len(scaling.tables):
+        features[:, scaling.statistics] -= seen[:, None] * own_parts(scaling, dataset.x, scaled.y, weights)
     rows = Rows(features, scaled.y.astype(features.dtype), weights.astype(features.dtype))
 
     def folds(count: int) -> np.ndarray:

@@ -32,6 +32,7 @@ class FeatureMap:
         cyclic, period, peak: cycle j is cos(2π(x - peak[j])/period[j]) of column `cyclic[j]`, and 0 at a blank.
         any_length: whether a row is a signal, each of whose samples has the columns described here. Blanks stay NaN.
         tables, slots, cell_keys, cell_values: the statistics of categories; see `look_up`.
+        cell_shares: how far one row's target moves its cell's values, which continued training takes out again.
     """
 
     numeric: np.ndarray
@@ -54,6 +55,7 @@ class FeatureMap:
     slots: np.ndarray = field(default_factory=no_numbers)
     cell_keys: np.ndarray = field(default_factory=no_numbers)
     cell_values: np.ndarray = field(default_factory=no_numbers)
+    cell_shares: np.ndarray = field(default_factory=no_numbers)
 
     @property
     def statistics(self) -> slice:

@@ -101,3 +101,11 @@ def test_two_useful_columns_are_found_among_hundreds_and_noise_is_not(tmp_path):
     assert model.export(tmp_path / "model.onnx", gradient=True).exists()
     noise = zoo.train("regression", (x[:100], random.normal(size=100)), settings={"effort": 0.05})
     assert noise.card["scores"]["validation"]["r2"] < 0.05
+
+
+@pytest.mark.parametrize("changes", [{"tune": False}, {"compact": True}], ids=str)
+def test_a_very_wide_table_is_screened_however_it_is_set_up(changes):
+    x = np.random.default_rng(0).normal(size=(500, 1000))
+    y = x[:, 5] + np.sin(x[:, 900])
+    model = zoo.train("regression", (x[:200], y[:200]), settings={"effort": 0.1, **changes}, baseline=False)
+    assert model.evaluate((x[200:], y[200:]))["r2"] > 0.9

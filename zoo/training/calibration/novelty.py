@@ -40,9 +40,9 @@ def input_range(schema: Schema, x: np.ndarray, never_seen: float) -> InputRange:
     ordered, counts = np.sort(sample, axis=0), (~np.isnan(sample)).sum(axis=0)
     low[numbers], high[numbers], left_out = _without_strays(sample, ordered, counts, low[numbers], high[numbers])
     usual, rare = np.sort(left_out)[[int(0.9 * len(sample)), -2 - len(sample) // 100]]
-    singles = [(np.bincount(x[x[:, i] >= 0, i].astype(int)) == 1).mean(dtype=float) for i in np.flatnonzero(coded)]
+    singles = [(np.bincount(x[x[:, i] >= 0, i].astype(int)) == 1).any() for i in np.flatnonzero(coded)]
     unseen = np.full(len(coded), never_seen)
-    unseen[coded] = np.where(np.nan_to_num(singles) > 0, _OFTEN_NEW, never_seen)
+    unseen[coded] = np.where(singles, _OFTEN_NEW, never_seen)
     blank = np.array([never_seen * (not column.blanks) for column in schema.columns])
     gain = OUT_OF_RANGE / max(rare - usual, OUT_OF_RANGE)
     at, start, end = _holes(ordered, counts, low[numbers], high[numbers])

@@ -88,6 +88,15 @@ class Context:
             members |= {m: replace(member, rows=sides.outside[m]) for m, member in zip(own, trained, strict=True)}
         return [members[m] for m in range(len(members))], history
 
+    def narrowed(self, chosen: np.ndarray) -> tuple["Context", np.ndarray]:
+        """With only the `chosen` features, which are in order; and the projection that picks them."""
+        problem = self.problem
+        rows = replace(problem.rows, x=np.ascontiguousarray(problem.rows.x[:, chosen]))
+        narrow = replace(problem, rows=rows, numeric=int((chosen < problem.numeric).sum()), statistics=None)
+        return Context(self.trainer, narrow, self.plan), (np.arange(problem.inputs)[:, None] == chosen).astype(
+            rows.x.dtype
+        )
+
     def for_trials(self, trials: list[Trial]) -> tuple["Context", Sides]:
         """This with the trials' features as more rows, which have no targets; and a member's rows for each trial."""
         rows, x = self.problem.rows, np.concatenate([trial.x for trial in trials])

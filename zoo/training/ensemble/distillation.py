@@ -38,7 +38,12 @@ def distil(context: Context, members: list[Member], checked: np.ndarray) -> tupl
         teacher = combine([member for member in members if fold in (-2, member.fold)])
         xs.append(_made_up_rows(rows.x[own[:count]], count, trainer.random("lessons", fold + 2)))
         ys.append(teacher(xs[-1], forward=trainer.engine.outputs))
-    taught_rows = Rows(np.concatenate(xs), np.concatenate(ys), np.ones(sum(map(len, xs)), rows.x.dtype))
+    screened = [(each.share, each.block.projection) for each in members if each.block.projection is not None]
+    inputs, projection = np.concatenate(xs), None
+    if 2 * sum(share for share, _ in screened) > sum(member.share for member in members):
+        chosen = np.flatnonzero(np.hstack([picks for _, picks in screened]).any(axis=1))
+        (context, projection), inputs = context.narrowed(chosen), inputs[:, chosen].copy()
+    taught_rows = Rows(inputs, np.concatenate(ys), np.ones(sum(map(len, xs)), rows.x.dtype))
     inside = [len(rows) + count * i + np.arange(count) for i in range(len(folds))]
 
     widths = tuple(max(width, problem.outputs) for width in WIDTHS)
@@ -47,7 +52,7 @@ def distil(context: Context, members: list[Member], checked: np.ndarray) -> tupl
     if not problem.regression:  # calibration may have stretched the scores beyond a head's usual reach
         network.split(students.weights)[-1][:] *= max(1, float(np.abs(ys[1]).max()) / 8)
     course = Course(
-        math.ceil(4 * plan.steps * shortening(problem.inputs, widths[0])),
+        math.ceil(4 * plan.steps * shortening(network.inputs, widths[0])),
         256,
         16,
         whiten=True,
@@ -68,7 +73,7 @@ def distil(context: Context, members: list[Member], checked: np.ndarray) -> tupl
         error = "RMSE" if problem.regression else "log loss"
         text += f" On {len(known):,} validation rows, that changed the {error} by {cost['error_ratio'] - 1:+.1%}."
     trainer.notice(text)
-    return combine([student]), checked, cost
+    return combine([student.reading(projection, None)]), checked, cost
 
 
 def _made_up_rows(x: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:

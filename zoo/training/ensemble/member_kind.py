@@ -12,8 +12,10 @@ class MemberKind(ABC):
     name: str
     departure: str = ""
     """For the card: how such members differ from the usual ones."""
-    untuned_share: float = 0.0
-    """Its share of the ensemble when there is no race."""
+
+    def untuned_share(self, context: Context) -> float:
+        """Its share of the ensemble when there is no race."""
+        return 0.0
 
     def applies(self, context: Context, risks: Mapping[str, float]) -> bool:
         """Whether to enter the race.

@@ -45,7 +45,7 @@ class Race:
         return self._counts(shares)
 
     def untuned(self) -> dict[MemberKind, int]:
-        return self._counts({kind: kind.untuned_share for kind in self._kinds})
+        return self._counts({kind: kind.untuned_share(self.context) for kind in self._kinds})
 
     def members(self, counts: dict[MemberKind, int]) -> dict[MemberKind, list[Member]]:
         """That many of each kind, as far as they are affordable. They leave out the folds as evenly as can be."""

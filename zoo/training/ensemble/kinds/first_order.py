@@ -19,7 +19,10 @@ _HUBER = Loss("huber", high=0.25)
 
 class FirstOrder(MemberKind):
     def __init__(self, name: str, style: Style) -> None:
-        self.name, self.style, self.untuned_share = name, style, portfolio.UNTUNED_SHARES.get(name, 0.0)
+        self.name, self.style = name, style
+
+    def untuned_share(self, context: Context) -> float:
+        return portfolio.UNTUNED_SHARES.get(self.name, 0.0)
 
     def applies(self, context: Context, risks: Mapping[str, float]) -> bool:
         return portfolio.may_enter(self.name, risks, context.screened)

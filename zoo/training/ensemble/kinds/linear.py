@@ -38,7 +38,8 @@ class Linear(MemberKind):
             weights = np.zeros(network.size)
             scale, *_, layer, outer = network.split(weights)
             scale[:], layer[:, :-1], outer[:] = 1, kernel / _REACH, _REACH * np.eye(outputs)
-            answers = _REACH * np.tanh(rows.x[outside] @ kernel / _REACH) + offset
+            # In the model's own precision, since rounding is all the error of an exact fit.
+            answers = context.trainer.engine.outputs(network, weights.astype(rows.x.dtype), rows.x[outside]) + offset
             members.append(Member(Block(network, weights), offset, outside, answers.astype(rows.x.dtype), fold))
         return members, []
 

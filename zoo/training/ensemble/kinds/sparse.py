@@ -30,19 +30,20 @@ class Sparse(MemberKind):
         many = context.plan.any_shape and problem.numeric >= _FEWEST_INPUTS
         return context.screened or (not risks and many and len(screen(problem.rows)) < _MOST_CHOSEN)
 
+    def untuned_share(self, context: Context) -> float:
+        """All, where a few features of a very wide table matter: the other kinds would not find them."""
+        return math.inf if context.screened and len(screen(context.problem.rows)) < _MOST_CHOSEN else 0.0
+
     def train(self, context: Context, sides: Sides, phase: Phase) -> Trained:
         problem, members, history = context.problem, dict[int, Member](), list[dict[str, float]]()
         for fold in dict.fromkeys(sides.folds):
             own = [m for m, each in enumerate(sides.folds) if each == fold]
             chosen = np.sort(screen(problem.rows.take(sides.inside[own[0]][:_SAMPLE_ROWS])))
-            rows = replace(problem.rows, x=np.ascontiguousarray(problem.rows.x[:, chosen]))
-            narrow = replace(problem, rows=rows, numeric=int((chosen < problem.numeric).sum()))
+            narrowed, projection = context.narrowed(chosen)
             part = Sides([fold] * len(own), [sides.inside[m] for m in own], [sides.outside[m] for m in own])
             widths = tuple(max(width, problem.outputs) for width in _WIDTHS)
             stage = replace(phase, stream=f"{phase.stream}, fold {fold}")
-            narrowed = Context(context.trainer, narrow, context.plan)
             _, bagged = train_in_style(narrowed, portfolio.SPARSE_STYLE, widths, part, stage)
-            projection = (np.arange(problem.inputs)[:, None] == chosen).astype(rows.x.dtype)
             members |= {m: member.reading(projection, None) for m, member in zip(own, bagged.last, strict=True)}
             history = bagged.history
         return [members[m] for m in range(len(members))], history
