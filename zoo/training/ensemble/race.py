@@ -14,7 +14,7 @@ from zoo.training.ensemble import selection
 from zoo.training.ensemble.context import Context
 from zoo.training.ensemble.kinds import all_kinds
 from zoo.training.ensemble.member_kind import MemberKind
-from zoo.training.ensemble.portfolio import LEAST_SHARE, RACE_ROWS
+from zoo.training.ensemble.portfolio import FOLD_MEMBERS, LEAST_SHARE, RACE_ROWS, SCORED_ROWS
 from zoo.training.problem import Trial
 from zoo.training.trainer import Phase
 
@@ -31,9 +31,7 @@ class Race:
 
     def choose(self) -> dict[MemberKind, int]:
         """How many members of each kind. All run on a few folds, and those that earn a share go on to more."""
-        plan = self.context.plan
-        enough = math.ceil(RACE_ROWS * min(plan.effort, 2) * plan.num_folds / len(self.context.problem.rows))
-        folds = list(range(min(enough, plan.num_folds, 8)))
+        folds = list(range(min(self._folds_for(RACE_ROWS * min(self.context.plan.effort, 2)), 8)))
         cut = 3 if len(folds) > 4 else 1
         first, later = folds[:cut], folds[cut:]
         # A replicate, on an earlier member's rows, shows what averaging will gain. An even number suits the threads.
@@ -49,8 +47,11 @@ class Race:
 
     def members(self, counts: dict[MemberKind, int]) -> dict[MemberKind, list[Member]]:
         """That many of each kind, as far as they are affordable. They leave out the folds as evenly as can be."""
-        members = {}
-        used = Counter(dict.fromkeys(range(max(self.context.plan.num_folds, 1)), 0))
+        members, plan = {}, self.context.plan
+        # The fewer members answer for a row, the more they overstate the error. A large table needs few folds.
+        enough = max(self._folds_for(SCORED_ROWS), plan.members // FOLD_MEMBERS)
+        count = min(enough, plan.num_folds) if self.context.problem.groups is None else plan.num_folds
+        used = Counter(dict.fromkeys(range(max(count, 1)), 0))
         for kind, count in sorted(counts.items(), key=lambda pair: pair[1]):
             spare, own, folds = list(self._trained.get(kind, ())), [], []
             wanted = min(count, max(len(spare), kind.affordable(self.context)))
@@ -73,6 +74,10 @@ class Race:
             members, _ = kind.train(*prepared, Phase(f"trial {number}", "Validating"))
             outputs.append([self._calibrated(kind, member).outputs for member in members])
         return [np.mean(pair, axis=0) for pair in zip(*outputs, strict=True)]
+
+    def _folds_for(self, rows: float) -> int:
+        plan = self.context.plan
+        return min(math.ceil(rows * plan.num_folds / plan.rows), plan.num_folds)
 
     def _calibrated(self, kind: MemberKind, member: Member) -> Member:
         return member.scaled(*self._lines.get(kind, (1.0, 0.0)))
