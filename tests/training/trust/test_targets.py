@@ -73,3 +73,12 @@ def test_the_threshold_goes_into_the_label_of_every_export(tmp_path):
     served = tf.saved_model.load(str(model.export(tmp_path / "saved"))).signatures["serving_default"]
     assert served(x=tf.constant(x))["label"].numpy().astype(str).tolist() == expected
     assert np.array(model.schema.classes)[model.keras(x[:, None])["label"]].tolist() == expected
+
+
+def test_the_mean_of_a_long_tail_is_calibrated_on_every_fold_of_a_large_table():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(7000, 2))
+    y = np.exp(0.3 * x[:, 0] + 1.5 * random.normal(size=7000))
+    model = zoo.train("regression", (x, y), settings={"effort": 0.05, "tune": False})  # a race reuses its folds
+    assert model.card["scores"]["validation"]["rows"] == 7000
+    assert model.run(x)["prediction"].mean() == pytest.approx(y.mean(), rel=0.03)

@@ -50,7 +50,9 @@ class Race:
         members, plan = {}, self.context.plan
         # The fewer members answer for a row, the more they overstate the error. A large table needs few folds.
         enough = max(self._folds_for(SCORED_ROWS), plan.members // FOLD_MEMBERS)
-        count = min(enough, plan.num_folds) if self.context.problem.groups is None else plan.num_folds
+        # But a few groups, and the mean of a long tail, need all the rows.
+        needs_all = self.context.problem.groups is not None or self.context.problem.power
+        count = plan.num_folds if needs_all else min(enough, plan.num_folds)
         used = Counter(dict.fromkeys(range(max(count, 1)), 0))
         for kind, count in sorted(counts.items(), key=lambda pair: pair[1]):
             spare, own, folds = list(self._trained.get(kind, ())), [], []
