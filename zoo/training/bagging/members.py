@@ -55,6 +55,11 @@ class Sides:
         outside = [np.flatnonzero(row_folds == fold) for fold in folds]
         return cls(folds, inside, [rows[:: math.ceil(len(rows) / most) or 1] for rows in outside])
 
+    def take(self, members: list[int]) -> "Sides":
+        return Sides(
+            [self.folds[m] for m in members], [self.inside[m] for m in members], [self.outside[m] for m in members]
+        )
+
 
 def out_of_bag(members: list[Member], num_rows: int) -> np.ndarray:
     """For each row, the mean output of the members that never saw it; NaN if there is none."""

@@ -77,11 +77,10 @@ class Context:
         for start in range(0, len(folds), size := max(_STACKED_NUMBERS // rows.x.size, 2)):
             some = folds[start : start + size]
             own = [m for m, fold in enumerate(sides.folds) if fold in some]
-            shifts = [np.int32(some.index(sides.folds[m]) * len(rows)) for m in own]
-            inside, outside = (
-                [each[m] + by for m, by in zip(own, shifts, strict=True)] for each in (sides.inside, sides.outside)
-            )
-            part = Sides([sides.folds[m] for m in own], inside, outside)
+            part = sides.take(own)
+            for i, fold in enumerate(part.folds):
+                shift = np.int32(some.index(fold) * len(rows))
+                part.inside[i], part.outside[i] = part.inside[i] + shift, part.outside[i] + shift
             trained, history = train(
                 self._without(tuple(some)), part, replace(phase, stream=f"{phase.stream}, {start}")
             )

@@ -28,11 +28,11 @@ class Sparse(MemberKind):
         """Where there are many numbers, and screening stops by itself."""
         problem = context.problem
         many = context.plan.any_shape and problem.numeric >= _FEWEST_INPUTS
-        return context.screened or (not risks and many and len(screen(problem.rows)) < _MOST_CHOSEN)
+        return context.screened or (not risks and many and _few_matter(problem.rows))
 
     def untuned_share(self, context: Context) -> float:
         """All, where a few features of a very wide table matter: the other kinds would not find them."""
-        return math.inf if context.screened and len(screen(context.problem.rows)) < _MOST_CHOSEN else 0.0
+        return math.inf if context.screened and _few_matter(context.problem.rows) else 0.0
 
     def train(self, context: Context, sides: Sides, phase: Phase) -> Trained:
         problem, members, history = context.problem, dict[int, Member](), list[dict[str, float]]()
@@ -40,10 +40,9 @@ class Sparse(MemberKind):
             own = [m for m, each in enumerate(sides.folds) if each == fold]
             chosen = np.sort(screen(problem.rows.take(sides.inside[own[0]][:_SAMPLE_ROWS])))
             narrowed, projection = context.narrowed(chosen)
-            part = Sides([fold] * len(own), [sides.inside[m] for m in own], [sides.outside[m] for m in own])
             widths = tuple(max(width, problem.outputs) for width in _WIDTHS)
             stage = replace(phase, stream=f"{phase.stream}, fold {fold}")
-            _, bagged = train_in_style(narrowed, portfolio.SPARSE_STYLE, widths, part, stage)
+            _, bagged = train_in_style(narrowed, portfolio.SPARSE_STYLE, widths, sides.take(own), stage)
             members |= {m: member.reading(projection, None) for m, member in zip(own, bagged.last, strict=True)}
             history = bagged.history
         return [members[m] for m in range(len(members))], history
@@ -81,6 +80,11 @@ def screen(rows: Rows) -> list[int]:
         design += [basis[:, best] for basis in bases] + [z[:, best] * z[:, i] for i in chosen[:_MOST_PARTNERS]]
         chosen.append(best)
     return chosen
+
+
+def _few_matter(rows: Rows) -> bool:
+    """Whether screening stops by itself."""
+    return len(screen(rows)) < _MOST_CHOSEN
 
 
 def _clipped(columns: np.ndarray) -> np.ndarray:
