@@ -8,11 +8,12 @@ from scipy import special, stats
 from sklearn.linear_model import Ridge
 
 import zoo
-from zoo.engines.base import Rows
+from zoo.engines.base import Members, Rows
 from zoo.engines.fused.engine import FusedEngine
 from zoo.networks.arrays import NUMPY
 from zoo.networks.embedded import EmbeddedNetwork
 from zoo.networks.losses import SQUARED
+from zoo.training.bagging.lasso import sparsified
 from zoo.training.ensemble.kinds import linear, sparse
 from zoo.training.ensemble.ranking import fit_ranks
 
@@ -109,3 +110,15 @@ def test_a_very_wide_table_is_screened_however_it_is_set_up(changes):
     y = x[:, 5] + np.sin(x[:, 900])
     model = zoo.train("regression", (x[:200], y[:200]), settings={"effort": 0.1, **changes}, baseline=False)
     assert model.evaluate((x[200:], y[200:]))["r2"] > 0.9
+
+
+def test_the_lassos_decay_pulls_each_weight_by_the_penalty_times_its_rate():
+    network, random = EmbeddedNetwork(6, 2, (5, 1), 1), np.random.default_rng(0)
+    weights = random.normal(size=(2, network.subnetwork_size))
+    rate = np.full_like(weights, 1e-6)
+    moved = sparsified(network, Members(weights, 0 * rate, 0 * rate, rate, 0 * rate, None, None), 0.3)
+    first, rates, decays = (network.dense(each)[0][:, :-1] for each in (weights, moved.rate, moved.decay))
+    np.testing.assert_allclose(decays * first, 0.3 * rates * np.sign(first), rtol=1e-3)
+    np.testing.assert_allclose(rates.mean(axis=(1, 2)), 1e-6)
+    assert stats.spearmanr(np.abs(first[0]).ravel(), rates[0].ravel())[0] > 0.999
+    assert np.count_nonzero(moved.decay) == first.size

@@ -11,6 +11,7 @@ from zoo.networks import updates
 from zoo.networks.blocks import Block
 from zoo.networks.losses import Loss
 from zoo.networks.parallel import ParallelNetwork
+from zoo.training.bagging.lasso import sparsified
 from zoo.training.bagging.members import Member, Sides
 from zoo.training.bagging.relevance import focused
 from zoo.training.bagging.whitening import into_bases, out_of_bases
@@ -31,6 +32,7 @@ class Course:
     chunks: int
     whiten: bool = False
     focus: float = 0.0
+    lasso: float = 0.0
 
     def step_sizes(self, steps: np.ndarray) -> np.ndarray:
         """A short linear warm-up to 1, then a straight line down to 0."""
@@ -110,6 +112,8 @@ def train_bag(trainer: Trainer, phase: Phase, bag: Bag, rows: Rows, loss: Loss, 
         sample = rows.x[inside[:, order[-_BASIS_ROWS:]]]
         if course.focus and chunk > 1:
             moved = focused(network, moved, sample[:, :_FOCUS_ROWS], course.focus)
+        if course.lasso:
+            moved = sparsified(network, moved, course.lasso)
         if course.whiten:
             moved = into_bases(network, moved, sample)
         batches = Batches(inside, positions, course.step_sizes(steps), corrections, noise, starts)

@@ -14,9 +14,9 @@ THRESHOLD_STYLES = {
     "smooth": Style(thresholds=0, gain=0.7, rate=0.015, decay=0.5, focus=1.4, length=0.35),
     "robust": Style(input_decay=1, jitter=0.1, whiten=True, robust=True),
     "brief": Style(sharpness=(2, 60), jumps=0.4, decay=0.3, input_decay=0.3, whiten=True, focus=0.7, length=0.08),
-    "fine": Style(0.25, (1, 10), mixing=0.3, gain=2, decay=0.3, input_decay=0.15, whiten=True, length=0.6),
-    "rough": Style(sharpness=(2, 60), decay=0.4, input_decay=0.2, whiten=True, length=0.6),
-    "sharp": Style(1, (3, 150), 0.5, 0.03, rate=0.03, decay=0.12, input_decay=0.12, whiten=True, length=1),
+    "fine": Style(0.25, (1, 10), mixing=0.3, gain=2, decay=0.3, input_decay=0.15, whiten=True, length=0.6, grows=True),
+    "rough": Style(sharpness=(2, 60), decay=0.4, input_decay=0.2, whiten=True, length=0.6, grows=True),
+    "sharp": Style(1, (3, 150), 0.5, 0.03, rate=0.03, decay=0.12, input_decay=0.12, whiten=True, length=1, grows=True),
 }
 CLASS_STYLES = {
     name: replace(style, jitter=0.05, rate=0.03) if name in ("fine", "rough") else style
@@ -25,11 +25,16 @@ CLASS_STYLES = {
 }
 """Classes can be fitted exactly, and then only noise on the inputs keeps the boundary away from the rows."""
 
-_LONG = EmbeddedStyle(whiten=True, mixing=0.2, mixing_rate=0.3, tilt=0, scale_rate=1.5, scale_decay=1, dropout=0.03)
+_LONG = EmbeddedStyle(
+    whiten=True, grows=True, mixing=0.2, mixing_rate=0.3, tilt=0, scale_rate=1.5, scale_decay=1, dropout=0.03
+)
+_LASSO = EmbeddedStyle((96, 16), frequencies=4, rate=0.2, lasso=0.15, length=0.075)
 EMBEDDED_STYLES = {
     "additive": EmbeddedStyle((), rate=0.1, mixing=0.5, jitter=0.05),
     "jittered": EmbeddedStyle(frequencies=4, jitter=0.35),
     "dropout": EmbeddedStyle(rate=0.12, dropout=0.25, jitter=0.05, length=0.09),
+    "lasso": replace(_LASSO, decay=0.005, dropout=0.25, jitter=0.05),
+    "jittered lasso": replace(_LASSO, mixing=0.8, scale_rate=0.1, decay=0.002, dropout=0.4, jitter=0.3),
     "long jittered": EmbeddedStyle(frequencies=4, highest=6, rate=0.12, dropout=0.1, jitter=0.4, length=0.25),
     "whitened": replace(
         _LONG, widths=(96, 48), frequencies=4, highest=4, axes=True, rate=0.2, decay=0.004, jitter=0.03, length=0.14
@@ -46,15 +51,19 @@ MORE_STYLES = {
 }
 MORE_EFFORT = 3
 """From this effort on, `MORE_STYLES` race too."""
-SPARSE_STYLE = Style(0.4, (1, 10), mixing=0.3, gain=1.5, decay=0.4, input_decay=0.3, whiten=True, length=0.4)
-SECOND_ORDER_STYLE = Style(thresholds=0, rate=0.01, decay=0.05, input_decay=0, focus=0, room=3.0)
+LASSO_INPUTS = 32
+"""Styles with a lasso race only on tables with so many features."""
+SPARSE_STYLE = Style(
+    0.4, (1, 10), mixing=0.3, gain=1.5, decay=0.4, input_decay=0.3, whiten=True, length=0.4, grows=True
+)
+SECOND_ORDER_STYLE = Style(thresholds=0, rate=0.01, decay=0.05, input_decay=0, focus=0, room=3.0, grows=True)
 STUDENT_STYLE = Style(0.85, (2, 60), jumps=0.5, rate=0.015, decay=0.05, input_decay=0.1, whiten=True)
 
 UNTUNED_SHARES = {"rough": 0.4, "fine": 0.2, "robust": 0.2, "smooth": 0.2}
 """A mixture that is seldom far from the best."""
 LONG_STYLES = ("fine", "rough", "sharp", "periodic", "wide periodic")
 """These enter the race only where one of `SCOUTS`, which are quicker, comes near the strongly regularised styles."""
-SCOUTS, SCOUT_MARGIN = ("smooth", "brief", "robust", "whitened", "dropout"), 1.02
+SCOUTS, SCOUT_MARGIN = ("smooth", "brief", "robust", "whitened", "dropout"), 1.03
 REGULARISED = ("additive", "jittered", "long jittered")
 
 RACE_ROWS = 1600

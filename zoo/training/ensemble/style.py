@@ -17,6 +17,7 @@ class Style:
         jitter: the deviation of the noise that is added to the inputs.
         whiten, focus: see `zoo.training.bagging.whitening` and `zoo.training.bagging.relevance`.
         length: its steps, as a share of the longest course.
+        grows: whether more effort lengthens it. A style that overfits unless it stops early gains nothing by that.
         robust: whether a regression takes the Huber loss, so that a few wild targets do not steer it.
         room: how far a regression's output can reach, as a multiple of the targets' own reach from their mean.
     """
@@ -33,6 +34,7 @@ class Style:
     whiten: bool = False
     focus: float = 0.5
     length: float = 0.25
+    grows: bool = False
     robust: bool = False
     room: float = 1.6
 
@@ -49,7 +51,8 @@ class EmbeddedStyle:
         rate: Adam's step. `mixing_rate` and `scale_rate` are multiples of it.
         decay: the share that a step takes from each weight. That of the inputs' scales is `scale_decay` times as much.
         dropout: the rate of dropout whose variance the noise on the SiLU neurons has.
-        jitter, whiten, length: as in `Style`.
+        lasso: the L1 penalty on the first layer; see `zoo.training.bagging.lasso`.
+        jitter, whiten, length, grows: as in `Style`.
     """
 
     widths: tuple[int, ...] = (64, 32)
@@ -67,3 +70,5 @@ class EmbeddedStyle:
     jitter: float = 0.0
     whiten: bool = False
     length: float = 0.06
+    grows: bool = False
+    lasso: float = 0.0

@@ -29,11 +29,12 @@ class Embedded(MemberKind):
 
     def applies(self, context: Context, risks: Mapping[str, float]) -> bool:
         wanted = self.name in portfolio.EMBEDDED_STYLES or context.plan.effort >= portfolio.MORE_EFFORT
+        wanted &= not self.style.lasso or context.problem.inputs >= portfolio.LASSO_INPUTS
         return wanted and context.plan.any_shape and portfolio.may_enter(self.name, risks, context.screened)
 
     def affordable(self, context: Context) -> int:
         """Wide ones would slow every prediction."""
-        return context.plan.members // (2 if max(self.style.widths, default=0) > 64 else 1) or 1
+        return context.plan.members // (2 if sum(self.style.widths) > 128 else 1) or 1
 
     def train(self, context: Context, sides: Sides, phase: Phase) -> Trained:
         style, plan, problem = self.style, context.plan, context.problem
@@ -46,14 +47,14 @@ class Embedded(MemberKind):
         )
         random = context.trainer.random(f"{phase.stream} start")
         members = _start(network, style, problem, rows.thinned(512).x, numeric, random)
-        # A style that overfits unless it stops early gains nothing from more steps.
-        steps = style.length * plan.steps * max(plan.rows / 1000, 1) ** 0.15 / (1 if style.whiten else plan.lengthening)
-        if style.whiten:
+        steps = style.length * plan.steps * max(plan.rows / 1000, 1) ** 0.15
+        if style.grows:
             steps *= portfolio.shortening(network.inputs, widths[0])
             members.decay[:] /= plan.lengthening**0.75
         else:
-            steps *= portfolio.shortening(network.inputs, widths[0], portfolio.BRIEF_WORK)
-        course = Course(math.ceil(steps), plan.batch, 8 if style.whiten else 4, style.whiten)
+            steps *= portfolio.shortening(network.inputs, widths[0], portfolio.BRIEF_WORK) / plan.lengthening
+        chunks = 12 if style.lasso else 8 if style.whiten else 4
+        course = Course(math.ceil(steps), plan.batch, chunks, style.whiten, lasso=style.lasso)
         bagged = train_bag(context.trainer, phase, Bag(network, members, sides), rows, context.loss, course)
         return [member.reading(None, ranks) for member in bagged.last], bagged.history
 

@@ -44,11 +44,12 @@ def train_in_style(
 ) -> tuple[Bag, Bagged]:
     plan, problem, network = context.plan, context.problem, context.network(widths)
     # More rows need less regularisation, and more steps bring more decay of their own.
-    easing = max(plan.rows / 5000, 1) ** -0.5 * max(plan.effort, 1) ** -0.5
+    easing = max(plan.rows / 5000, 1) ** -0.5 * (plan.lengthening**-0.75 if style.grows else 1)
     eased = replace(style, decay=easing * style.decay, input_decay=easing * style.input_decay)
     random = context.trainer.random(f"{phase.stream} start")
     bag = Bag(network, context.initializer.start(eased, network, sides.inside, random), sides)
     steps = style.length * plan.steps * portfolio.shortening(problem.inputs, widths[0])
+    steps /= 1 if style.grows else plan.lengthening
     course = Course(math.ceil(steps), plan.batch, 8, style.whiten, style.focus)
     loss = _HUBER if style.robust and context.loss.kind == "squared" else context.loss
     return bag, train_bag(context.trainer, phase, bag, problem.rows, loss, course)
