@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from zoo.data.dataset import Dataset
 from zoo.data.roles import label_codes
@@ -16,13 +17,17 @@ _EVIDENCE = 4.0
 _CORRELATION = 0.1
 _SMOOTH = 0.4
 _LONE = 0.02
+_FEWEST_PROPERTIES, _PROPERTY_VALUES = 2, 5
 _FINALISTS = 3
 _FOLDS = 4
 
 
 @dataclass(frozen=True)
 class Grouping:
-    """A code for each row. `between` is the variance of the groups' own effects, as a share of the target's."""
+    """A code for each row. `between` is the variance of the groups' own effects, as a share of the target's.
+
+    Where the groups have properties among the inputs, any of that variance may be theirs, and it is 1.
+    """
 
     name: str
     codes: np.ndarray
@@ -63,32 +68,45 @@ def find_grouping(dataset: Dataset, random: np.random.Generator) -> Grouping | N
     y = _targets(sample)
     numbers = np.array([column.kind != "category" for column in schema.columns])
     rough, found = _errors(sample, numbers, y, np.arange(len(y))), []
+    described = {
+        name
+        for name, codes in candidates.items()
+        if _is_described(sample.x[:, numbers & (np.arange(len(numbers)) != places.get(name))], codes)
+    }
     for name, codes in candidates.items():
         ordered = numbers[places[name]] if name in places else dataset.groupings[name].dtype.kind == "f"
         spread = max((variances(each, codes) for each in rough.T), key=lambda each: each.between)
-        if spread.evidence > _EVIDENCE and not _is_a_measure(rough, y, codes, ordered, schema.task == "regression"):
+        likely = spread.evidence > _EVIDENCE or name in described
+        if likely and not _is_a_measure(rough, y, codes, ordered, schema.task == "regression"):
             found.append((name not in places, spread.between, name))
     best = []
     for left_out, _, name in sorted(found, reverse=True)[:_FINALISTS]:
         errors = _errors(sample, np.arange(len(numbers)) != places.get(name), y, candidates[name])
         spread = max((variances(each, candidates[name]) for each in errors.T), key=lambda each: each.between)
-        if spread.evidence > _EVIDENCE and spread.correlation > _CORRELATION * (1 if left_out else 0.3):
+        clustered = spread.evidence > _EVIDENCE and spread.correlation > _CORRELATION * (1 if left_out else 0.3)
+        if clustered or name in described:
             best.append((left_out, spread.between, name))
     if not best:
         return None
     left_out, between, name = max(best)
+    between = 1.0 if name in described else between
     return Grouping(name, label_codes((columns | dataset.groupings)[name]), not left_out, between)
 
 
 def _targets(dataset: Dataset) -> np.ndarray:
-    """Up to three standardised columns: the targets with their extremes pulled in, or indicators of classes."""
+    """Standardised: up to three targets with their extremes pulled in, and their ranks; or indicators of classes."""
     if dataset.schema.classes:
         y = 1.0 * (dataset.y[:, None] == np.argsort(-np.bincount(dataset.y))[: min(3, len(dataset.schema.classes) - 1)])
     else:
         y = np.ma.masked_invalid(dataset.y[:, :3])
         y = np.ma.filled(y - y.mean(axis=0), 0)
-        y = np.clip(y, *np.quantile(y, [0.01, 0.99], axis=0))
+        y = np.hstack([np.clip(y, *np.quantile(y, [0.01, 0.99], axis=0)), _ranks(y)])
     return (y - y.mean(axis=0)) / (y.std(axis=0) + 1e-300)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Standardised, with blanks in the middle. They straighten a curve that would hide the groups' effects."""
+    return np.sqrt(12) * (pd.DataFrame(values).rank(pct=True).fillna(0.5).to_numpy() - 0.5)
 
 
 def _errors(sample: Dataset, columns: np.ndarray, y: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -97,7 +115,8 @@ def _errors(sample: Dataset, columns: np.ndarray, y: np.ndarray, groups: np.ndar
         return y
     own = tuple(column for column, used in zip(sample.schema.columns, columns, strict=True) if used)
     sample = replace(sample, schema=replace(sample.schema, columns=own), x=sample.x[:, columns])
-    x = plain_features(sample)(sample.x).clip(-5, 5)
+    numbers = [column.kind != "category" for column in own]
+    x = np.hstack([plain_features(sample)(sample.x).clip(-5, 5), _ranks(sample.x[:, numbers])])
     x = x[:, np.argsort(-np.abs(x.T @ y).max(axis=1) / np.sqrt((x * x).sum(axis=0) + 1))[:_MOST_FEATURES]]
     x = np.column_stack([x, np.full(len(x), 100.0)])
     parts = [np.flatnonzero(groups % _FOLDS == fold) for fold in range(_FOLDS)]
@@ -107,6 +126,17 @@ def _errors(sample: Dataset, columns: np.ndarray, y: np.ndarray, groups: np.ndar
     for part, own_slopes in zip(parts, slopes, strict=True):
         errors[part] = y[part] - x[part] @ own_slopes
     return errors
+
+
+def _is_described(x: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether several of the numbers x are properties of the groups, as a hull's proportions are of the hull.
+
+    A model can tell the groups apart by those, even where a linear one's errors show nothing.
+    """
+    _, first, own = np.unique(codes, return_index=True, return_inverse=True)
+    x = np.nan_to_num(x[:, (np.nan_to_num(x[:200]) == np.nan_to_num(x[first[own[:200]]])).all(axis=0)])
+    constant = (x == x[first[own]]).all(axis=0) & (2 * len(first) <= len(codes))
+    return sum(len(np.unique(each)) >= _PROPERTY_VALUES for each in x[first].T[constant]) >= _FEWEST_PROPERTIES
 
 
 def _is_a_measure(errors: np.ndarray, y: np.ndarray, codes: np.ndarray, ordered: bool, regression: bool) -> bool:

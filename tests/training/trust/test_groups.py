@@ -13,6 +13,7 @@ from zoo.data.dataset import load_dataset
 from zoo.data.roles import Roles
 from zoo.evaluation.clustering import variances
 from zoo.export.onnx_model import OnnxModel
+from zoo.training.grouping import find_grouping
 
 
 def machines(count=90, rows=900, effect=2.0, seed=1):
@@ -67,6 +68,16 @@ def test_labels_with_no_effect_and_measures_that_repeat_are_no_groups():
     table["y"] += np.sin(table.age / 5) + np.sin(area) * (area < 10_000)
     table = table[[*table.columns.drop("y"), "y"]]
     assert "new_groups" not in zoo.train("regression", table, settings=QUICK["regression"]).card["scores"]
+
+
+@pytest.mark.parametrize("properties", [1, 2])
+def test_labels_with_properties_among_the_inputs_are_groups_even_if_a_line_explains_their_effects(properties):
+    random = np.random.default_rng(0)
+    hull, speed = np.repeat(np.arange(14), 14), random.random(196)
+    table = pd.DataFrame(random.random((14, properties))[hull]).add_prefix("ratio").assign(speed=speed)
+    table = table.assign(hull=[f"h{each}" for each in hull], y=table.ratio0 + speed + random.normal(size=196))
+    found = find_grouping(load_dataset(table, task="regression"), random)
+    assert (found and found.name) == (None, "hull")[properties - 1]
 
 
 def test_a_named_group_lies_on_one_side_of_the_test_split():
