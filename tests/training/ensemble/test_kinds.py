@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 
 import zoo
 from zoo.engines.base import Members, Rows
@@ -77,6 +77,16 @@ def test_ridge_weights_are_scikit_learns(shape, monkeypatch):
     expected = Ridge(0.05 * shape[0]).fit(rows.x, rows.y, rows.weights)
     kernel, intercept = linear.ridge(rows)
     np.testing.assert_allclose([*kernel, intercept], [*expected.coef_.T, expected.intercept_], atol=1e-9)
+
+
+def test_logistic_weights_are_scikit_learns(monkeypatch):
+    monkeypatch.setattr(linear, "_PENALTIES", np.array([0.02]))
+    random = np.random.default_rng(0)
+    x = random.normal(size=(200, 4))
+    y = np.sign(x @ [2, -1, 0, 0] + 1 + random.logistic(size=200))
+    kernel, intercept = linear.logistic_ridge(rows_of(x, y))
+    peer = LogisticRegression(C=1 / (0.02 * 200), tol=1e-10).fit(x, y)
+    np.testing.assert_allclose([*kernel[:, 0], *intercept], [*peer.coef_[0], *peer.intercept_], atol=1e-5)
 
 
 def test_an_exactly_linear_target_is_fitted_to_rounding():

@@ -1,4 +1,4 @@
-"""Ridge regression in closed form, as a subnetwork whose head is so wide that it is straight."""
+"""Ridge regression, or logistic regression for two classes, as a subnetwork whose head is so wide that it is straight."""
 
 from collections.abc import Mapping
 
@@ -16,15 +16,16 @@ from zoo.training.trainer import Phase
 _REACH = 2048.0
 _PENALTIES = np.logspace(-9, 1, 31)
 _MOST_WORK = 2e9
+_NEWTON_STEPS = 6
 
 
 class Linear(MemberKind):
     name = "linear"
-    departure = "Some are linear, with ridge weights in closed form."
+    departure = "Some are linear, with a ridge penalty."
 
     def applies(self, context: Context, risks: Mapping[str, float]) -> bool:
         rows, inputs = context.problem.rows, context.problem.inputs
-        work = len(rows) * inputs * min(inputs, len(rows))
+        work = len(rows) * inputs * min(inputs, len(rows)) * (1 if context.problem.regression else 4 * _NEWTON_STEPS)
         return bool(context.plan.any_shape and work <= _MOST_WORK and np.isfinite(rows.y).all())
 
     def affordable(self, context: Context) -> int:
@@ -34,7 +35,7 @@ class Linear(MemberKind):
         rows, outputs, members = context.problem.rows, context.problem.outputs, []
         network = EmbeddedNetwork(context.problem.inputs, 1, (outputs,), outputs)
         for inside, outside, fold in zip(sides.inside, sides.outside, sides.folds, strict=True):
-            kernel, offset = ridge(rows.take(inside))
+            kernel, offset = (ridge if context.problem.regression else logistic_ridge)(rows.take(inside))
             weights = np.zeros(network.size)
             scale, *_, layer, outer = network.split(weights)
             scale[:], layer[:, :-1], outer[:] = 1, kernel / _REACH, _REACH * np.eye(outputs)
@@ -45,11 +46,26 @@ class Linear(MemberKind):
 
 
 def kinds(problem: Problem) -> list[MemberKind]:
-    return [Linear()] if problem.regression and not problem.power else []
+    return [Linear()] if (not problem.power if problem.regression else problem.outputs == 1) else []
 
 
-def ridge(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """The kernel and the intercept, with the penalty that generalised cross-validation chooses."""
+def logistic_ridge(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """For targets of ±1, by iteratively reweighted least squares."""
+    logits = np.zeros(rows.y.shape)
+    for _ in range(_NEWTON_STEPS):
+        means = np.tanh(logits / 2)
+        variances = np.maximum(1 - means**2, 1e-6) / 4
+        working = logits + (rows.y - means) / (2 * variances)
+        kernel, intercept = ridge(Rows(rows.x, working, rows.weights * variances[:, 0]), unit_noise=True)
+        logits = rows.x @ kernel + intercept
+    return kernel, intercept
+
+
+def ridge(rows: Rows, unit_noise: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The kernel and the intercept, with the penalty that generalised cross-validation chooses.
+
+    With `unit_noise` the weights are the targets' precisions, and the marginal likelihood chooses.
+    """
     roots = np.sqrt(rows.weights.astype(np.float64))[:, None]
     x_mean, y_mean = (np.average(each, axis=0, weights=roots[:, 0] ** 2) for each in (rows.x, rows.y))
     x, y, tall = (rows.x - x_mean) * roots, (rows.y - y_mean) * roots, len(rows) > rows.x.shape[1]
@@ -60,5 +76,8 @@ def ridge(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     shares = squares / (squares + len(rows) * _PENALTIES[:, None])
     residual = max((y**2).sum() - (along**2).sum(), 0) + (1 - shares) ** 2 @ (along**2).sum(axis=1)
     freedom = np.maximum(len(rows) - 1 - 1.2 * shares.sum(axis=1), 1e-9)  # plain GCV too often all but interpolates
-    kernel = right @ (along * (shares[np.argmin(residual / freedom**2)] / np.sqrt(squares))[:, None])
+    costs = (
+        (1 - shares) @ (along**2).sum(axis=1) - np.log1p(-shares).sum(axis=1) if unit_noise else residual / freedom**2
+    )
+    kernel = right @ (along * (shares[np.argmin(costs)] / np.sqrt(squares))[:, None])
     return kernel, y_mean - x_mean @ kernel
