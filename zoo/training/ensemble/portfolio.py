@@ -25,9 +25,7 @@ CLASS_STYLES = {
 }
 """Classes can be fitted exactly, and then only noise on the inputs keeps the boundary away from the rows."""
 
-_LONG = EmbeddedStyle(
-    whiten=True, grows=True, mixing=0.2, mixing_rate=0.3, tilt=0, scale_rate=1.5, scale_decay=1, dropout=0.03
-)
+_LONG = EmbeddedStyle(whiten=True, mixing=0.2, mixing_rate=0.3, tilt=0, scale_rate=1.5, scale_decay=1, dropout=0.03)
 _LASSO = EmbeddedStyle((96, 16), frequencies=4, rate=0.2, lasso=0.15, length=0.075)
 EMBEDDED_STYLES = {
     "additive": EmbeddedStyle((), rate=0.1, mixing=0.5, jitter=0.05),
@@ -41,13 +39,11 @@ EMBEDDED_STYLES = {
     ),
     "periodic": replace(_LONG, widths=(96, 48, 48), frequencies=5, highest=25, rate=0.22, decay=0.0022, length=0.35),
 }
+_WIDE = replace(_LONG, widths=(160, 80), frequencies=5, highest=25, rate=0.15, decay=0.003, length=0.22, grows=True)
 MORE_STYLES = {
-    "wide periodic": replace(
-        _LONG, widths=(160, 64), frequencies=5, highest=12, rate=0.15, decay=0.003, dropout=0.15, length=0.3
-    ),
-    "wide dropout": EmbeddedStyle(
-        (96, 48), frequencies=5, highest=10, rate=0.15, decay=0.004, dropout=0.3, length=0.25
-    ),
+    "wide periodic": replace(_WIDE, widths=(128, 64, 64), rate=0.2, dropout=0.08, length=0.3),
+    "wide dropout": replace(_WIDE, dropout=0.35, decay=0.005),
+    "wide whitened": replace(_WIDE, axes=True, mixing_rate=0.1, scale_decay=3, dropout=0.2, jitter=0.03),
 }
 MORE_EFFORT = 3
 """From this effort on, `MORE_STYLES` race too."""
@@ -61,7 +57,7 @@ STUDENT_STYLE = Style(0.85, (2, 60), jumps=0.5, rate=0.015, decay=0.05, input_de
 
 UNTUNED_SHARES = {"rough": 0.4, "fine": 0.2, "robust": 0.2, "smooth": 0.2}
 """A mixture that is seldom far from the best."""
-LONG_STYLES = ("fine", "rough", "sharp", "periodic", "wide periodic")
+LONG_STYLES = ("fine", "rough", "sharp", "periodic", *MORE_STYLES)
 """These enter the race only where one of `SCOUTS`, which are quicker, comes near the strongly regularised styles."""
 SCOUTS, SCOUT_MARGIN = ("smooth", "brief", "robust", "whitened", "dropout"), 1.03
 REGULARISED = ("additive", "jittered", "long jittered")
@@ -73,7 +69,7 @@ SCORED_ROWS, FOLD_MEMBERS = 3000, 4
 LEAST_SHARE = 0.02
 """A style with less after the first round is out."""
 SCREENED_NUMBERS, _UNEXPLAINED = 1000, 0.2
-_USUAL_WORK, BRIEF_WORK = 12_000, 120_000
+_USUAL_WORK, _BRIEF_WORK = 12_000, 120_000
 
 
 @dataclass(frozen=True)
@@ -102,9 +98,9 @@ def size(problem: Problem, effort: float, members: int | None) -> Size:
     return Size(members, first, later, steps, max(lengthening, 1), 512 if rows > 200_000 else 256 if large else 128)
 
 
-def shortening(inputs: int, width: int, usual: int = _USUAL_WORK) -> float:
-    """The share of its steps that a style keeps where the first layer has more than the `usual` weights."""
-    return min(1, math.sqrt(usual / (inputs * min(width, 128))))
+def shortening(inputs: int, width: int, brief: bool = False) -> float:
+    """The share of its steps that a style keeps where the first layer has many weights. A `brief` one keeps more."""
+    return min(1, math.sqrt((_BRIEF_WORK if brief else _USUAL_WORK) / (inputs * min(width, 128))))
 
 
 def may_enter(name: str, risks: Mapping[str, float], screened: bool) -> bool:

@@ -34,7 +34,7 @@ class Embedded(MemberKind):
 
     def affordable(self, context: Context) -> int:
         """Wide ones would slow every prediction."""
-        return context.plan.members // (2 if sum(self.style.widths) > 128 else 1) or 1
+        return context.plan.members // (4 if self.style.grows else 2 if sum(self.style.widths) > 128 else 1) or 1
 
     def train(self, context: Context, sides: Sides, phase: Phase) -> Trained:
         style, plan, problem = self.style, context.plan, context.problem
@@ -48,11 +48,11 @@ class Embedded(MemberKind):
         random = context.trainer.random(f"{phase.stream} start")
         members = _start(network, style, problem, rows.thinned(512).x, numeric, random)
         steps = style.length * plan.steps * max(plan.rows / 1000, 1) ** 0.15
+        steps *= portfolio.shortening(network.inputs, widths[0], brief=not style.whiten)
         if style.grows:
-            steps *= portfolio.shortening(network.inputs, widths[0])
             members.decay[:] /= plan.lengthening**0.75
         else:
-            steps *= portfolio.shortening(network.inputs, widths[0], portfolio.BRIEF_WORK) / plan.lengthening
+            steps /= plan.lengthening
         chunks = 12 if style.lasso else 8 if style.whiten else 4
         course = Course(math.ceil(steps), plan.batch, chunks, style.whiten, lasso=style.lasso)
         bagged = train_bag(context.trainer, phase, Bag(network, members, sides), rows, context.loss, course)
