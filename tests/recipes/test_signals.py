@@ -139,6 +139,15 @@ def test_weighing_features_by_their_labels_does_not_flatter_the_score():
     assert train(x, np.arange(60) % 2, effort=0.5).card["scores"]["validation"]["accuracy"] < 0.7
 
 
+@pytest.mark.parametrize(("classes", "rows", "kept"), [(3, 120, 200), (2, 90, 200), (2, 120, 100)])
+def test_only_a_single_output_on_many_rows_loses_features(classes, rows, kept, monkeypatch):
+    monkeypatch.setattr(read_out, "_KEPT_FEATURES", 200)
+    monkeypatch.setattr(read_out, "_WEIGHED_ROWS", 60)
+    x, y = bursts(rows, length=24)
+    blocks = train(x, y % classes, effort=1, baseline=False).fitted.network.blocks
+    assert sum(block.network.split(block.weights)[-2].any(axis=1).sum() for block in blocks) == kept
+
+
 def test_row_weights_decide_between_contradicting_rows():
     x, y = bursts(60)
     table = pd.DataFrame(np.vstack([x, x + 1e-3])).add_prefix("t").assign(weight=np.repeat([1, 1e-4], 60))

@@ -34,7 +34,10 @@ _WEIGHED_ROWS = 2000
 _TRIAL_ROWS = 800
 _CHECKED_ROWS = 4000
 _KEPT_FEATURES = 8192
-"""Half as many are kept from more rows than are weighed, since the solve is cubic in the lesser of the two."""
+"""The solve is cubic in the lesser of rows and features, so a single output on many rows makes do with half as many.
+
+Several outputs do not: the features that tell the easy classes apart rank first, and would crowd out the rest.
+"""
 _FOLDS = 5
 _CHUNK_NUMBERS = 20_000_000
 _CHUNK_WORK = 10**11
@@ -74,7 +77,8 @@ def fit_read_out(trainer: Trainer, blocks: list[Block], rows: Rows, kinship: Kin
     apart = _kept_apart(kinship) if len(rows) > _FEW_ROWS else []
     order = trainer.random("order").permutation(len(rows))
     weighed = order[~np.isin(order, rows_left_out(apart))][:_WEIGHED_ROWS]
-    most = min(width, max(64, int(effort * _KEPT_FEATURES / (1 + (len(rows) > _WEIGHED_ROWS)))))
+    halved = y.shape[1] == 1 and 2 * len(rows) > _KEPT_FEATURES
+    most = min(width, max(64, int(effort * _KEPT_FEATURES / (1 + halved))))
     size = 24 * min(len(rows), most) ** 2 + rows.x.itemsize * (3 * len(weighed) * width + min(len(rows), most) * most)
     require_memory(size, f"Fitting {width:,} features to {len(rows):,} rows", "Lower effort.")
 
