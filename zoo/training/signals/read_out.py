@@ -15,7 +15,7 @@ from zoo.networks.blocks import Block
 from zoo.system.memory import require_memory
 from zoo.system.threads import share_out, single_threaded_blas
 from zoo.training.signals import ridge
-from zoo.training.signals.discriminant import discriminant
+from zoo.training.signals.discriminant import discriminant, suits_logistic
 from zoo.training.signals.features import feature_kinds
 from zoo.training.signals.holdouts import Holdout, Kinship, checked_rows, rows_left_out
 from zoo.training.signals.relevance import Emphasis, Relevance, Selection
@@ -114,10 +114,12 @@ def fit_read_out(trainer: Trainer, blocks: list[Block], rows: Rows, kinship: Kin
     kernel, bias = np.zeros((width, y.shape[1])), solution.bias
     kernel[selection.columns] = solution.kernel * selection.scale[:, None]
     if classes:
-        matrix, offset = discriminant(scores := left_out.copy(), y, weights, holdouts)
+        scores, logistic = left_out.copy(), suits_logistic(left_out, y, holdouts)
+        matrix, offset = discriminant(scores, y, weights, holdouts, logistic)
         kernel, bias = kernel @ matrix, bias @ matrix + offset
         for fold in range(_FOLDS):
-            matrix, offset = discriminant(scores, y, weights, [h for i, h in enumerate(holdouts) if i % _FOLDS != fold])
+            others = [each for i, each in enumerate(holdouts) if i % _FOLDS != fold]
+            matrix, offset = discriminant(scores, y, weights, others, logistic)
             own = checked_rows(holdouts[fold::_FOLDS])
             left_out[own] = scores[own] @ matrix + offset
     kernel = kernel.astype(rows.x.dtype)
