@@ -63,6 +63,17 @@ def test_an_onnx_file_of_format_1_still_predicts():
     pd.testing.assert_frame_equal(answers, pd.read_csv(FIXTURE / "expected.csv"), rtol=1e-4)
 
 
+def test_an_onnx_file_of_format_2_still_predicts():
+    """A portable export of one output of format 2's `signals`."""
+    path, folder = FIXTURES / "export-2" / "model.onnx", FIXTURES / "format-2" / "signals"
+    manifest = json.loads(path.with_suffix(".onnx.json").read_bytes())
+    assert (manifest["format"], manifest["portable"], manifest["outputs"]) == (2, True, ["probabilities"])
+    x = np.array(manifest["reference"]["inputs"]["features"], float)
+    answers = load_predictor(path).predict(x)
+    pd.testing.assert_frame_equal(answers, zoo.load(folder).predict(x).iloc[:, :-1], check_dtype=False, atol=1e-4)
+    np.testing.assert_allclose(answers.iloc[:, 1:], manifest["reference"]["outputs"]["probabilities"], atol=1e-4)
+
+
 def test_the_card_of_format_1_gets_the_sizes_that_were_built():
     assert {"num_subnetworks": 2, "depth": 4, "width": 4}.items() <= zoo.load(
         FIXTURE / "classification"
