@@ -13,6 +13,8 @@ QUICK = {
     "toeplitz-gd": {"steps": 128},
     "toeplitz-manifold": {"steps": 128},
 }
+LEAST = {recipe: each | {"effort": 0.01} if "effort" in each else each for recipe, each in QUICK.items()}
+"""For a test that does not ask how good the fit is."""
 GRADES = {"007": 0.0, "7": 1.0, "鉄": 2.0, "Émail": -1.0}
 
 

@@ -34,7 +34,7 @@ def zoo_commands(text):
 
 def with_little_effort(settings, given):
     """The tuned recipes' own tests check what their default effort reaches."""
-    return resolve(settings, {"effort": 0.05, **given} if hasattr(settings, "effort") else given)
+    return resolve(settings, {**given, "effort": 0.02} if hasattr(settings, "effort") else given)
 
 
 def write_users_files():
@@ -59,7 +59,8 @@ def write_users_files():
 def test_a_pages_examples_run(page, command, monkeypatch):
     """`sh` blocks and then `python` blocks, each in order."""
     monkeypatch.setattr("zoo.api.training.resolve", with_little_effort)
-    write_users_files()
+    if blocks(page, "sh") or blocks(page, "python"):
+        write_users_files()
     for arguments in zoo_commands("\n".join(blocks(page, "sh"))):
         command(*arguments)
     names = {}

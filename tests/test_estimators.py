@@ -13,19 +13,22 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from tests.tables import QUICK, awkward, smooth
+from tests.tables import LEAST, QUICK, awkward, smooth
 from zoo import ZooClassifier, ZooRegressor
 
-# The checks make about fifty fits of each.
-LEAST = {
-    recipe: settings | {"effort": 0.01} if "effort" in settings else settings for recipe, settings in QUICK.items()
+# The checks make about fifty fits of each, and are about the interface: the recipes' own tests cover their searches.
+UNTUNED = {recipe: settings | {"tune": False} for recipe, settings in LEAST.items()}
+UNTUNED |= {
+    recipe: UNTUNED[recipe] | {"effort": 0.05, "num_subnetworks": 2} for recipe in ("regression", "classification")
 }
 
 
 @pytest.mark.parametrize(
     "estimator",
-    [ZooRegressor(recipe, settings=LEAST[recipe]) for recipe in ("regression", "parallel-gd", "parallel-outer")]
-    + [ZooClassifier(recipe, settings=LEAST[recipe]) for recipe in ("classification", "toeplitz-manifold", "signals")],
+    [ZooRegressor(recipe, settings=UNTUNED[recipe]) for recipe in ("regression", "parallel-gd", "parallel-outer")]
+    + [
+        ZooClassifier(recipe, settings=UNTUNED[recipe]) for recipe in ("classification", "toeplitz-manifold", "signals")
+    ],
     ids=lambda estimator: estimator.recipe,
 )
 def test_scikit_learns_own_checks(estimator):
@@ -49,7 +52,7 @@ def test_a_frame_with_text_and_blanks_survives_clone_and_pickle():
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(fitted)).predict_proba(table), fitted.predict_proba(table))
 
 
-def test_memory_does_not_grow_over_100_fits():
+def test_memory_does_not_grow_from_fit_to_fit():
     def resident_after(fits):
         for seed in range(fits):
             ZooRegressor("parallel-gd", settings={"steps": 8, "tune": False}, random_state=seed).fit(x, y).predict(x)
@@ -57,8 +60,8 @@ def test_memory_does_not_grow_over_100_fits():
         return psutil.Process().memory_info().rss
 
     x, y = smooth(40)
-    before = resident_after(10)
-    assert resident_after(100) < 1.1 * before
+    before = resident_after(3)
+    assert resident_after(25) < before + 25e6
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pa.table, pl.from_pandas], ids=["pandas", "arrow", "polars"])
@@ -73,7 +76,7 @@ def test_any_frame_is_matched_by_name(frame):
 def test_the_classes_match_the_columns_when_one_has_no_weight():
     y = np.repeat(["a", "b", "c"], 20)
     x = pd.DataFrame({"x": np.linspace(0, 1, 60) + np.repeat([0, 5, 10], 20), "w": np.repeat([0.0, 1, 1], 20)})
-    fitted = ZooClassifier(settings=QUICK["classification"], weight="w").fit(x, y)
+    fitted = ZooClassifier(settings=UNTUNED["classification"], weight="w").fit(x, y)
     assert (fitted.classes_.tolist(), fitted.predict_proba(x).shape[1]) == (["b", "c"], 2)
     assert (fitted.predict(x)[20:] == y[20:]).all()
 

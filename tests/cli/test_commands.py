@@ -105,8 +105,8 @@ def test_a_mistake_is_one_message(line, command, table):
 
 
 def test_no_command_on_the_cpu_and_no_mistake_needs_keras(command, table):
-    light = ["train regression --data table.csv --set effort=0.05 --out run --export onnx", "report run"]
-    light += ["export run --format onnx --gradient --out slopes.onnx", "train signals --set effort=0.05 --out waves"]
+    light = ["train regression --data table.csv --set effort=0.02 --out run --export onnx", "report run"]
+    light += ["export run --format onnx --gradient --out slopes.onnx", "train signals --set effort=0.02 --out waves"]
     light += [f"{verb} run --data table.csv" for verb in ("predict", "evaluate")]
     light += ["--help", "train --help", "list", "show run", *(f"show {name}" for name in recipes.SUMMARIES)]
     light += ["theory parallel --n 100 --d 2 --smoothness 2", "show run/model.onnx"]

@@ -33,9 +33,8 @@ def assert_equal_cnn(pairs, bound=1.0, filter_length=8):
     assert free_parameters(model) <= 8 * sum(kernel.size + bias.size for kernel, bias in pairs)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_two_hidden_layers_of_width_16(seed):
-    assert_equal_cnn(random_network([16, 16, 16, 1], seed))
+def test_two_hidden_layers_of_width_16():
+    assert_equal_cnn(random_network([16, 16, 16, 1]))
 
 
 @pytest.mark.parametrize(

@@ -105,14 +105,15 @@ def test_a_client_accepts_each_export_and_rejects_each_tampered_reference(client
     require(client)
     suffix = "" if client == "savedmodel" else ".onnx"
     paths = {name: exports / f"{name}{suffix}" for name in ("table", "text", "boolean", "signal")}
-    status, lines, errors = run(client, paths.values())
-    assert (status, lines) == (0, [f"{path}: ok" for path in paths.values()]), errors
-
     changes = [("table", output) for output in ("prediction", "upper", "out_of_range", "gradient")]
     changes += [("text", "probabilities"), ("text", "label"), ("boolean", "label"), ("signal", "label")]
     copies = {tampered(paths[name], output, tmp_path): output for name, output in changes}
-    status, lines, errors = run(client, copies)
-    assert (status, lines) == (1, [f"{path}: MISMATCH in {output}" for path, output in copies.items()]), errors
+    expected = [f"{path}: ok" for path in paths.values()]
+    if client != "savedmodel":  # which exits as the other Python clients do, and takes seconds to start
+        assert run(client, paths.values())[:2] == (0, expected)
+    expected += [f"{path}: MISMATCH in {output}" for path, output in copies.items()]
+    status, lines, errors = run(client, [*paths.values(), *copies])
+    assert (status, lines) == (1, expected), errors
 
 
 @pytest.fixture(scope="module")

@@ -192,4 +192,5 @@ def test_a_row_that_lacks_one_target_trains_the_others(recipe, changes, tmp_path
     assert model.card["data"]["rows"] == 400
     for scores in (model.card["scores"]["validation"], model.evaluate((x[400:], y[400:]))):
         assert all(each["r2"] > 0.9 and 0.78 < each.get("coverage", 0.9) <= 1 for each in scores["targets"].values())
-    assert write_report(model, tmp_path / "report.html").exists()
+    if recipe == "parallel-outer":  # the page does not depend on the recipe
+        assert write_report(model, tmp_path / "report.html").exists()

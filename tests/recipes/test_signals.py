@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import zoo
 from zoo.export.onnx_model import OnnxModel
+from zoo.export.serving import chunk_inputs
 from zoo.training.progress import Reporter
 from zoo.training.signals import read_out
 from zoo.training.signals.features import without_read_outs
@@ -223,9 +224,11 @@ def test_two_targets_are_learnt_and_exported_with_their_gradient(tmp_path):
     assert exported["gradient"].shape == (100, 2, 6)
 
 
-def test_the_loop_in_an_export_joins_uneven_chunks(model, tmp_path, monkeypatch):
-    monkeypatch.setattr("zoo.export.serving._CHUNK_NUMBERS", 10_000)
-    x = bursts(31, seed=1, length=75)[0]
+def test_the_loop_in_an_export_joins_uneven_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr("zoo.export.serving._CHUNK_NUMBERS", 40_000)
+    x = np.random.default_rng(0).normal(size=(31, 75))
+    model = train(x[:, :12], x[:, 0] > 0)  # short signals make few scales, and so a small graph
+    assert 1 < chunk_inputs(model.fitted) // 75 < 31
     loaded = tf.saved_model.load(model.export(tmp_path / "saved", "savedmodel"))
     served = loaded.signatures["serving_default"](features=tf.constant(x))
     np.testing.assert_allclose(served["probabilities"], probabilities(model, x), atol=1e-4)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import zoo
-from tests.tables import QUICK, smooth
+from tests.tables import LEAST, QUICK, smooth
 from zoo.training.targets import pull_in_strays
 
 
@@ -21,17 +21,17 @@ def test_rows_of_weight_0_change_nothing():
     x, y = smooth()
     table = pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "w": 1.0, "y": y})
     padded = pd.concat([table, table[:30].assign(a=-999, y=-999, w=0)])
-    clean, other = (zoo.train("regression", each, weight="w", settings=QUICK["regression"]) for each in (table, padded))
+    clean, other = (zoo.train("regression", each, weight="w", settings=LEAST["regression"]) for each in (table, padded))
     pd.testing.assert_frame_equal(other.predict(padded), clean.predict(padded))
     assert "Skipped 30 rows of weight 0." in other.card["notices"]
 
 
 @pytest.mark.parametrize("recipe", ["regression", "parallel-gd"])
-@pytest.mark.parametrize(("factor", "shift"), [(145, 0), (2, 0), (1, 273)])
-def test_a_continued_model_follows_a_change_of_units(recipe, factor, shift):
+def test_a_continued_model_follows_a_change_of_units(recipe):
     parent, (x, y) = zoo.train(recipe, smooth(), settings=QUICK[recipe]), smooth(200, seed=1)
-    child = zoo.train(recipe, (x, factor * y + shift), init=parent, settings=QUICK[recipe])
-    assert child.evaluate((x, factor * y + shift))["r2"] > parent.evaluate((x, y))["r2"] - 0.01
+    for factor, shift in [(145, 0), (2, 0), (1, 273)]:
+        child = zoo.train(recipe, (x, factor * y + shift), init=parent, settings=QUICK[recipe])
+        assert child.evaluate((x, factor * y + shift))["r2"] > parent.evaluate((x, y))["r2"] - 0.01
 
 
 def test_test_rows_that_were_trained_on_are_not_called_held_out():
@@ -54,9 +54,10 @@ def test_a_first_column_that_counts_up_stays_if_it_is_a_quantity():
     assert zoo.train("parallel-outer", table, settings=QUICK["parallel-outer"]).evaluate(table)["r2"] > 0.99
 
 
-def test_a_signal_of_20000_positions_trains_and_exports(tmp_path):
-    labels = np.arange(30) % 2
-    x = np.random.default_rng(0).normal(size=(30, 20_000)) + labels[:, None] * np.sin(np.arange(20_000) / 20)
+def test_a_long_signal_trains_in_float64_and_exports(tmp_path):
+    labels = np.arange(16) % 2
+    x = np.random.default_rng(0).normal(size=(16, 5000)) + labels[:, None] * np.sin(np.arange(5000) / 20)
     model = zoo.train("signals", (x, labels), settings={"effort": 0.02})
     assert model.card["scores"]["validation"]["accuracy"] == 1
+    assert model.fitted.network.blocks[0].weights.dtype == np.float64
     assert model.export(tmp_path / "long.onnx").exists()

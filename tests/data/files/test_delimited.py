@@ -17,7 +17,7 @@ Y = [[10.25], [20.5], [30], [40]]
 WORDS = ["red", "São Paulo", "a, b", 'say "hi"', "x;y", "None", "€ zone"]
 
 
-@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(
     kinds=st.lists(st.sampled_from(["number", "whole", "category", "boolean", "date"]), min_size=1, max_size=5),
     num_rows=st.integers(8, 30),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import zoo
-from tests.tables import QUICK
+from tests.tables import LEAST, QUICK
 from zoo.data.dataset import load_dataset
 from zoo.data.roles import Roles
 from zoo.evaluation.clustering import variances
@@ -66,7 +66,7 @@ def test_labels_with_no_effect_and_measures_that_repeat_are_no_groups():
     table = table.assign(age=np.arange(900) * 7 % 40, area=area)
     table["y"] += np.sin(table.age / 5) + np.sin(area) * (area < 10_000)
     table = table[[*table.columns.drop("y"), "y"]]
-    assert "new_groups" not in zoo.train("regression", table, settings=QUICK["regression"]).card["scores"]
+    assert "new_groups" not in zoo.train("regression", table, settings=LEAST["regression"]).card["scores"]
 
 
 def test_a_named_group_lies_on_one_side_of_the_test_split():

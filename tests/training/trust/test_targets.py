@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 
 import zoo
-from tests.tables import QUICK, smooth
+from tests.tables import LEAST, QUICK, smooth
 from zoo.networks.losses import Loss
 
 
@@ -21,7 +21,7 @@ def test_the_tweedie_loss_is_scikit_learns_deviance(power):
 @pytest.mark.parametrize("allowed", [False, True])
 def test_a_target_that_is_never_negative_stays_so_unless_allowed(allowed):
     x, y = smooth(200, noise=0.3)
-    model = zoo.train("regression", (x, y.clip(0)), settings={**QUICK["regression"], "allow_negative": allowed})
+    model = zoo.train("regression", (x, y.clip(0)), settings={**LEAST["regression"], "allow_negative": allowed})
     assert (model.predict(x).target_lower.min() < 0) == allowed
 
 

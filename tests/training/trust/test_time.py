@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import zoo
-from tests.tables import QUICK
+from tests.tables import LEAST, QUICK
 from zoo.transforms.calendars import cycles
 
 DAY = 86_400
@@ -31,7 +31,7 @@ def test_a_cycle_needs_the_span_and_the_resolution(step, count, expected):
 
 def test_the_hour_and_the_weekend_are_learnt_and_the_trend_stops_where_the_data_do():
     when = pd.date_range("2024-01-01", periods=24 * 49, freq="h")
-    table = pd.DataFrame({"when": when, "y": 10 * np.sin(when.hour / 24 * 2 * np.pi) + 5 * (when.dayofweek > 4)})
+    table = pd.DataFrame({"when": when, "y": 10 * np.sin(when.hour / 24 * 2 * np.pi) + 5 * (when.day_of_week > 4)})
     model = zoo.train("regression", table[: 24 * 42], settings={"effort": 0.1, "num_subnetworks": 4})
     week = table[24 * 42 :]
     assert model.evaluate(week)["rmse"] < 1
@@ -44,7 +44,7 @@ def test_later_rows_of_a_drifting_series_get_a_true_score_and_interval():
     found = []
     for seed in range(5):
         table = series(440, seed)
-        model = zoo.train("regression", table[:400], settings=QUICK["regression"])
+        model = zoo.train("regression", table[:400], settings=QUICK["regression"] | {"tune": seed == 4})
         true, scores = model.evaluate(table[400:]), model.card["scores"]
         found.append((true["coverage"], true["rmse"], scores["later"]["rmse"], scores["validation"]["rmse"]))
     coverage, true, later, shuffled = np.mean(found, axis=0)
@@ -57,13 +57,13 @@ def test_later_rows_of_a_drifting_series_get_a_true_score_and_interval():
 
 def test_a_named_time_makes_the_latest_rows_the_test_rows():
     table = series(200).assign(date=np.arange(200) * 0.5).sample(frac=1, random_state=0)
-    model = zoo.train("regression", table, time="date", settings={**QUICK["regression"], "test_fraction": 0.2})
+    model = zoo.train("regression", table, time="date", settings={**LEAST["regression"], "test_fraction": 0.2})
     assert model.schema.columns[0].high == 159 * 0.5
     assert "the latest of all" in model.card["scores"]["test"]["description"]
 
 
 def test_the_search_for_a_time_can_be_turned_off():
-    assert "later" not in zoo.train("regression", series(100), time=False, settings=QUICK["regression"]).card["scores"]
+    assert "later" not in zoo.train("regression", series(100), time=False, settings=LEAST["regression"]).card["scores"]
 
 
 def test_a_paper_recipe_is_validated_forward_too():
