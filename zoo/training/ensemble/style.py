@@ -45,10 +45,11 @@ class EmbeddedStyle:
 
     Attributes:
         widths: those of the SiLU layers. With none, the model is additive.
-        frequencies, highest: each number's sines, whose rates start spread log-uniformly from 0.5 to `highest`.
+        frequencies, lowest, highest: each number's sines, whose rates start spread log-uniformly over that range.
         mixing, tilt: the size of the sines' first weights, and the power of the rate by which that falls.
         axes: whether the principal axes of the ranks are inputs too, which shows up a small difference of two numbers.
-        rate: Adam's step. `mixing_rate` and `scale_rate` are multiples of it.
+        rate: Adam's step. The other rates are multiples of it.
+        indicator_scale: the first scale of a category's or a blank's indicator. A number's is 1.
         decay: the share that a step takes from each weight. That of the inputs' scales is `scale_decay` times as much.
         dropout: the rate of dropout whose variance the noise on the SiLU neurons has.
         lasso: the L1 penalty on the first layer; see `zoo.training.bagging.lasso`.
@@ -57,6 +58,7 @@ class EmbeddedStyle:
 
     widths: tuple[int, ...] = (64, 32)
     frequencies: int = 6
+    lowest: float = 0.5
     highest: float = 20.0
     mixing: float = 0.3
     tilt: float = 0.5
@@ -64,6 +66,9 @@ class EmbeddedStyle:
     rate: float = 0.07
     mixing_rate: float = 0.2
     scale_rate: float = 0.5
+    wave_rate: float = 0.2
+    bias_rate: float = 0.3
+    indicator_scale: float = 0.65
     decay: float = 0.008
     scale_decay: float = 3.0
     dropout: float = 0.15

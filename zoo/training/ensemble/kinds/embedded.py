@@ -17,9 +17,6 @@ from zoo.training.ensemble.style import EmbeddedStyle
 from zoo.training.problem import Problem
 from zoo.training.trainer import Phase
 
-_MOST_PERIODIC = 64
-_LOWEST_RATE, _WAVE_RATE, _BIAS_RATE, _INDICATOR_SCALE = 0.5, 0.2, 0.3, 0.65
-
 
 class Embedded(MemberKind):
     departure = "Some read smoothed ranks through learnt periodic embeddings, and have SiLU layers and dropout."
@@ -39,7 +36,7 @@ class Embedded(MemberKind):
     def train(self, context: Context, sides: Sides, phase: Phase) -> Trained:
         style, plan, problem = self.style, context.plan, context.problem
         ranks, rows = context.ranked(style.axes)
-        periodic = len(ranks.columns) if ranks and len(ranks.columns) <= _MOST_PERIODIC else 0
+        periodic = len(ranks.columns) if ranks and len(ranks.columns) <= portfolio.MOST_PERIODIC else 0
         numeric = ranks.outputs - problem.inputs + problem.numeric if ranks else problem.numeric
         widths = (*(max(width, 2 * problem.outputs) for width in style.widths), problem.outputs)
         network = EmbeddedNetwork(
@@ -76,23 +73,23 @@ def _start(
     (scale, waves, phase, mixing, *layers, outer), rates, decays = (
         network.split(each) for each in (weights, rate, decay)
     )
-    scale[:], scale[:, numeric:] = 1, _INDICATOR_SCALE
+    scale[:], scale[:, numeric:] = 1, style.indicator_scale
     places = (np.arange(style.frequencies) + random.random(waves.shape)) / style.frequencies
     waves[:], phase[:] = (
-        _LOWEST_RATE * (style.highest / _LOWEST_RATE) ** places,
+        style.lowest * (style.highest / style.lowest) ** places,
         random.uniform(-np.pi, np.pi, waves.shape),
     )
     sizes = waves[..., None] ** -style.tilt
     sizes /= np.linalg.norm(sizes, axis=2, keepdims=True)
     mixing[:] = style.mixing * sizes * random.standard_normal(mixing.shape)
-    rates[0][:], rates[1][:], rates[2][:] = style.scale_rate, _WAVE_RATE * np.sqrt(waves), _WAVE_RATE
+    rates[0][:], rates[1][:], rates[2][:] = style.scale_rate, style.wave_rate * np.sqrt(waves), style.wave_rate
     rates[3][:], decays[0][:], decays[3][:] = style.mixing_rate * sizes, style.scale_decay, 1
 
     variances = [2 * network.layer_inputs(weights[0], x)[0].var(axis=0).sum() or 1.0, *network.widths[:-1]]
     for layer, own_rate, own_decay, variance in zip(layers, rates[4:], decays[4:], variances, strict=False):
         layer[:] = random.standard_normal(layer.shape) * math.sqrt(2 / variance)
         layer[:, -1] = random.standard_normal(layer[:, -1].shape) / 2
-        own_rate[:], own_rate[:, -1], own_decay[:, :-1] = variance**-0.5, _BIAS_RATE, 1
+        own_rate[:], own_rate[:, -1], own_decay[:, :-1] = variance**-0.5, style.bias_rate, 1
     centre, reach, slope, offset = output_range(problem)
     layers[-1][:, :-1], layers[-1][:, -1], outer[:] = 0, centre, np.diag(reach)
     rates[-2][:] /= slope if problem.regression else reach / 4

@@ -1,4 +1,4 @@
-"""Ridge regression, or logistic regression for two classes, as a subnetwork whose head is so wide that it is straight."""
+"""Ridge or logistic regression, as a subnetwork whose head is so wide that it is straight."""
 
 from collections.abc import Mapping
 

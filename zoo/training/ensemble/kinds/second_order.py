@@ -14,9 +14,6 @@ from zoo.training.ensemble.member_kind import MemberKind
 from zoo.training.problem import Problem
 from zoo.training.trainer import Phase
 
-_WIDTHS = (12, 8, 5)
-_WORK = 2e8
-
 
 class SecondOrder(MemberKind):
     name = "second-order"
@@ -27,7 +24,9 @@ class SecondOrder(MemberKind):
         if "smooth" not in risks or _cost(context) > 1 or (context.problem.power and (rows.y == 0).any()):
             return False
         best = min(risks.get(name, np.inf) for name in portfolio.THRESHOLD_STYLES)
-        return best < (0.1 if risks["smooth"] < 1.15 * best else 0.015)
+        return best < (
+            portfolio.SMOOTH_RISK if risks["smooth"] < portfolio.SMOOTH_MARGIN * best else portfolio.NOISELESS_RISK
+        )
 
     def affordable(self, context: Context) -> int:
         return int(2 / _cost(context))
@@ -52,10 +51,10 @@ def kinds(problem: Problem) -> list[MemberKind]:
 
 
 def _widths(context: Context) -> tuple[int, ...]:
-    return tuple(min(width, _WIDTHS[min(i, 2)]) for i, width in enumerate(context.plan.widths))
+    return tuple(min(width, portfolio.SECOND_ORDER_WIDTHS[min(i, 2)]) for i, width in enumerate(context.plan.widths))
 
 
 def _cost(context: Context) -> float:
     """The work of one step, as a share of the most that the effort allows."""
     size = context.network(_widths(context)).subnetwork_size
-    return context.plan.rows * context.problem.outputs * size**2 / (_WORK * context.plan.effort)
+    return context.plan.rows * context.problem.outputs * size**2 / (portfolio.SECOND_ORDER_WORK * context.plan.effort)

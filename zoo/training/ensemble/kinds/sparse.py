@@ -15,9 +15,8 @@ from zoo.training.ensemble.member_kind import MemberKind
 from zoo.training.problem import Problem
 from zoo.training.trainer import Phase
 
-_FEWEST_INPUTS, _MOST_CHOSEN, _MOST_PARTNERS, _MOST_TARGETS = 24, 12, 4, 4
+_MOST_PARTNERS, _MOST_TARGETS = 4, 4
 _SAMPLE_NUMBERS, _SAMPLE_ROWS = 6_000_000, 4000
-_WIDTHS = (48, 24, 24)
 
 
 class Sparse(MemberKind):
@@ -27,7 +26,7 @@ class Sparse(MemberKind):
     def applies(self, context: Context, risks: Mapping[str, float]) -> bool:
         """Where there are many numbers, and screening stops by itself."""
         problem = context.problem
-        many = context.plan.any_shape and problem.numeric >= _FEWEST_INPUTS
+        many = context.plan.any_shape and problem.numeric >= portfolio.SPARSE_NUMBERS
         return context.screened or (not risks and many and _few_matter(problem.rows))
 
     def untuned_share(self, context: Context) -> float:
@@ -40,7 +39,7 @@ class Sparse(MemberKind):
             own = [m for m, each in enumerate(sides.folds) if each == fold]
             chosen = np.sort(screen(problem.rows.take(sides.inside[own[0]][:_SAMPLE_ROWS])))
             narrowed, projection = context.narrowed(chosen)
-            widths = tuple(max(width, problem.outputs) for width in _WIDTHS)
+            widths = tuple(max(width, problem.outputs) for width in portfolio.SPARSE_WIDTHS)
             stage = replace(phase, stream=f"{phase.stream}, fold {fold}")
             _, bagged = train_in_style(narrowed, portfolio.SPARSE_STYLE, widths, sides.take(own), stage)
             members |= {m: member.reading(projection, None) for m, member in zip(own, bagged.last, strict=True)}
@@ -68,7 +67,7 @@ def screen(rows: Rows) -> list[int]:
         bases.append(_unit(power))
     threshold = 2 * math.log(inputs * _MOST_PARTNERS * y.shape[1]) + 10
     chosen, design = list[int](), [np.ones(count)]
-    while len(chosen) < min(_MOST_CHOSEN, inputs):
+    while len(chosen) < min(portfolio.SPARSE_CHOSEN, inputs):
         known = np.transpose(design)
         residuals = y - known @ np.linalg.lstsq(known, y, rcond=1e-6)[0]
         partners = [residuals * z[:, [i]] for i in chosen[:_MOST_PARTNERS]]
@@ -84,7 +83,7 @@ def screen(rows: Rows) -> list[int]:
 
 def _few_matter(rows: Rows) -> bool:
     """Whether screening stops by itself."""
-    return len(screen(rows)) < _MOST_CHOSEN
+    return len(screen(rows)) < portfolio.SPARSE_CHOSEN
 
 
 def _clipped(columns: np.ndarray) -> np.ndarray:

@@ -9,12 +9,12 @@ from zoo.engines.base import Rows
 from zoo.networks.blocks import Block, BlockSum
 from zoo.system.threads import num_threads, share_out, single_threaded_blas
 from zoo.training.bagging.members import Member, Sides
+from zoo.training.ensemble import portfolio
 from zoo.training.ensemble.context import Context, Trained
 from zoo.training.ensemble.member_kind import MemberKind
 from zoo.training.problem import Problem
 from zoo.training.trainer import Phase
 
-_MOST_ROWS, _MOST_INPUTS, _MOST_TARGETS = 500, 32, 4
 _SEARCH_ROWS, _SEARCH_STEPS = 150, 50
 _REFINING_WORK = 1.2e6
 """The squared rows times the steps that go on with all the rows, after the search on a sample found little noise."""
@@ -34,9 +34,9 @@ class RandomFeatures(MemberKind):
 
     def applies(self, context: Context, risks: Mapping[str, float]) -> bool:
         problem, rows = context.problem, context.problem.rows
-        small = len(rows) <= _MOST_ROWS * context.plan.effort and problem.inputs <= _MOST_INPUTS
+        small = len(rows) <= portfolio.PROCESS_ROWS * context.plan.effort and problem.inputs <= portfolio.PROCESS_INPUTS
         usable = (rows.y > 0).all() if problem.power else np.isfinite(rows.y).all()
-        return bool(context.plan.any_shape and small and usable and problem.outputs <= _MOST_TARGETS)
+        return bool(context.plan.any_shape and small and usable and problem.outputs <= portfolio.PROCESS_TARGETS)
 
     def affordable(self, context: Context) -> int:
         return max(context.plan.num_folds, round(8 * context.plan.effort**0.5))
