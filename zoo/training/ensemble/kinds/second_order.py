@@ -24,9 +24,8 @@ class SecondOrder(MemberKind):
         if "smooth" not in risks or _cost(context) > 1 or (context.problem.power and (rows.y == 0).any()):
             return False
         best = min(risks.get(name, np.inf) for name in portfolio.THRESHOLD_STYLES)
-        return best < (
-            portfolio.SMOOTH_RISK if risks["smooth"] < portfolio.SMOOTH_MARGIN * best else portfolio.NOISELESS_RISK
-        )
+        smooth = risks["smooth"] < portfolio.SMOOTH_MARGIN * best
+        return best < (portfolio.SMOOTH_RISK if smooth else portfolio.NOISELESS_RISK)
 
     def affordable(self, context: Context) -> int:
         return int(2 / _cost(context))
