@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from zoo.data.columns.spellings import usual_cases
 from zoo.data.matrix import padded
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Column, Schema
 from zoo.errors import ZooError, suggest
@@ -120,7 +121,7 @@ class Interface:
             spelling: code
             for name, code in exact.items()
             if alike[name.casefold()] == 1
-            for spelling in (name.lower(), name.upper(), name.capitalize())
+            for spelling in usual_cases(name)
         }
         return cased | dict.fromkeys((*BLANK_TEXTS, *self.schema.habits.blank), np.nan) | exact
 

@@ -104,6 +104,20 @@ def test_another_spelling_of_a_category_counts_where_it_can_mean_only_one(known,
     assert encode({"a": cells}, schema)[:, 0].tolist() == codes
 
 
+@pytest.mark.parametrize(
+    ("cells", "codes", "said"),
+    [
+        (["New York", "NEW YORK", "new york", "Ur", "UR"], [0, 0, 0, 1, 1], "count as one"),
+        (["AABB", "AaBb", "aabb"], [0, 1, 2], "kept apart"),
+        (["DD", "Dd", "dd"], [0, 1, 2], "kept apart"),
+    ],
+)
+def test_words_in_several_cases_are_one_category_and_codes_are_not(load, cells, codes, said):
+    data = load("a,y\n" + "".join(f"{cell},{i % 7 / 3}\n" for i, cell in enumerate(8 * cells)))
+    assert data.x[: len(cells), 0].tolist() == codes
+    assert any(said in notice for notice in data.notices)
+
+
 def test_true_and_false_are_numbers_for_a_model_that_had_one_and_zero(load, write):
     schema = load("a,y\n1,5\n0,6\n").schema
     assert read_inputs(write("a\nTRUE\nFalse\n"), schema)[0].tolist() == [[1], [0]]

@@ -237,7 +237,8 @@ def _with_new_categories(reader: CellReader, table: Table, schema: Schema, x: np
     columns = list(schema.columns)
     for i, column in enumerate(schema.columns):
         if column.categories and (unseen := x[:, i] == UNSEEN).any():
-            counts = reader.count_categories(table.columns[table.locate(column.name, "")].filter(unseen), BLANK_TEXTS)
+            cells = table.columns[table.locate(column.name, "")].filter(unseen)
+            counts = reader.count_categories(cells, BLANK_TEXTS, column.name)
             names = (*column.categories, *sorted(counts, key=lambda text: (-counts[text], text)))
             columns[i] = replace(column, categories=names[:MAX_CATEGORIES])
     return replace(schema, columns=tuple(columns))

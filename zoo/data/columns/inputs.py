@@ -83,7 +83,8 @@ def _read(reader: CellReader, table: Table, at: int, forced: bool, kept: bool) -
     if column.kind != "category":
         return column, reader.encode(table, at, column, _REMEDY), None
     # Where the source has a blank of its own, as a DataFrame has, a text such as NA beside it is meant as text.
-    counts = reader.count_categories(cells, [""] if forced or (table.typed and cells.null_count) else BLANK_TEXTS)
+    blanks = [""] if forced or (table.typed and cells.null_count) else BLANK_TEXTS
+    counts = reader.count_categories(cells, blanks, name)
     if not counts:
         return Column(name), np.full(len(table), np.nan), None
     if not kept and (reason := text_to_leave_out(counts)):

@@ -1,10 +1,7 @@
 """Reading a column's cells as one kind of value. Training and prediction both go through here."""
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +10,7 @@ import pyarrow.compute as pc
 from zoo.data.cells import Cells, as_floats, as_text, flags, is_moment, is_numeric, is_text, matches
 from zoo.data.columns.dates import is_duration, order_evidence, parse_dates, parse_durations
 from zoo.data.columns.numbers import decimal_evidence, parse_numbers, parse_plain
+from zoo.data.columns.spellings import canonical, loose, loose_codes, merge_cases
 from zoo.data.options import ReadOptions
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Column, Habits
 from zoo.data.table import Table
@@ -67,13 +65,15 @@ class CellReader:
             self._last = cells, encoded.dictionary, encoded.indices.to_numpy().astype(np.intp)
         return self.texts(self._last[1], blanks), self._last[2]
 
-    def count_categories(self, cells: Cells, blanks: Sequence[str]) -> Counter[str]:
+    def count_categories(self, cells: Cells, blanks: Sequence[str], column: str) -> Counter[str]:
         texts, rows = self.distinct(cells, blanks)
         counts, spellings = Counter[str](), dict[str, str]()
         found = zip(np.bincount(rows).tolist(), texts.fill_null("").to_pylist(), strict=True)
         for count, text in sorted(found, key=lambda pair: -pair[0]):
             if name := canonical(text):  # a no-break space looks like any other, so the commoner spelling stands
                 counts[spellings.setdefault(name.replace("\u00a0", " "), name)] += count
+        counts, notice = merge_cases(counts, column)
+        self.notices += [notice] if notice else []
         return counts
 
     def numbers(self, table: Table, position: int, remedy: str = "") -> np.ndarray:
@@ -130,7 +130,7 @@ class CellReader:
         exact = dict.fromkeys(BLANK_TEXTS, np.nan) | {name: code for code, name in enumerate(known) if name}
         texts, rows = self.distinct(table.columns[position], [""])
         names = (canonical(text or "") for text in texts.to_pylist())
-        codes = [exact[n] if n in exact else _loose_codes(tuple(known)).get(_loose(n), UNSEEN) for n in names]
+        codes = [exact[n] if n in exact else loose_codes(tuple(known)).get(loose(n), UNSEEN) for n in names]
         return np.array(codes, float)[rows]
 
     def _text_numbers(self, table: Table, position: int, remedy: str) -> np.ndarray:
@@ -186,27 +186,6 @@ class CellReader:
             shown = {choice for counts in votes for choice, count in zip(choices, counts, strict=True) if count}
             self._agreed[evidence] = shown.pop() if len(shown) == 1 else None
         return self._agreed[evidence]
-
-
-def canonical(text: str) -> str:
-    """The name of a category: 1.0 is 1, and an accent has one form."""
-    whole = re.fullmatch(r"(-?(?:0|[1-9]\d*))[.,]0{1,2}", text)
-    return whole[1] if whole else unicodedata.normalize("NFC", text)
-
-
-@lru_cache(maxsize=64)
-def _loose_codes(known: tuple[str, ...]) -> dict[str, float]:
-    keys = [_loose(name) for name in known]
-    repeats = Counter(keys)
-    return {key: float(code) for code, key in enumerate(keys) if repeats[key] == 1}
-
-
-def _loose(name: str) -> str:
-    """What two spellings of a category share, whatever their case, spaces, leading zeros and apostrophes."""
-    name = " ".join(name.strip("'").casefold().split())
-    if re.fullmatch(r"-?(0|[1-9]\d*)[.,]\d+", name):
-        return canonical(repr(float(name.replace(",", "."))))
-    return (name.lstrip("0") or "0") if name.isdecimal() else {"true": "1", "false": "0"}.get(name, name)
 
 
 def _unread(texts: Cells, values: np.ndarray) -> np.ndarray:

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from zoo.data.cells import as_text, cell_text, flags, is_empty, is_numeric, is_text, matches, stack
 from zoo.data.columns.kinds import infer_kind
 from zoo.data.columns.numbers import is_number
-from zoo.data.columns.reader import NUMBER_BLANKS, CellReader, canonical
+from zoo.data.columns.reader import NUMBER_BLANKS, CellReader
+from zoo.data.columns.spellings import canonical
 from zoo.data.limits import MAX_CLASSES
 from zoo.data.schema import BLANK_TEXTS, Label, Task
 from zoo.data.table import Table
@@ -102,7 +103,7 @@ def _read_classes(reader: CellReader, table: Table, position: int, literal: bool
         errors = matches(texts, "^#[A-Z/0]+[!?]$") & (not literal)
         table.refuse(position, errors[rows], f"is a spreadsheet error. Correct it{_AS_TEXT}.")
         as_given = position >= table.num_inputs and is_text(cells)  # predictions must then equal the labels
-        classes = sorted(pc.unique(cells).to_pylist() if as_given else reader.count_categories(cells, [""]))
+        classes = sorted(pc.unique(cells).to_pylist() if as_given else reader.count_categories(cells, [""], name))
     if len(classes) < 2:
         raise ZooError(f"The target {name!r} has only one class, {classes[0]!r}. A classifier needs two or more.")
     if len(classes) > MAX_CLASSES or len(classes) > max(20, 0.6 * len(table)):

@@ -1,0 +1,53 @@
+"""Which texts are spellings of one category."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from functools import lru_cache
+
+_WORD_LETTERS = 3
+
+
+def canonical(text: str) -> str:
+    """The name of a category: 1.0 is 1, and an accent has one form."""
+    whole = re.fullmatch(r"(-?(?:0|[1-9]\d*))[.,]0{1,2}", text)
+    return whole[1] if whole else unicodedata.normalize("NFC", text)
+
+
+@lru_cache(maxsize=64)
+def loose_codes(known: tuple[str, ...]) -> dict[str, float]:
+    keys = [loose(name) for name in known]
+    repeats = Counter(keys)
+    return {key: float(code) for code, key in enumerate(keys) if repeats[key] == 1}
+
+
+def loose(name: str) -> str:
+    """What two spellings of a category share, whatever their case, spaces, leading zeros and apostrophes."""
+    name = " ".join(name.strip("'").casefold().split())
+    if re.fullmatch(r"-?(0|[1-9]\d*)[.,]\d+", name):
+        return canonical(repr(float(name.replace(",", "."))))
+    return (name.lstrip("0") or "0") if name.isdecimal() else {"true": "1", "false": "0"}.get(name, name)
+
+
+def usual_cases(name: str) -> tuple[str, ...]:
+    return name.lower(), name.upper(), name.capitalize(), name.title()
+
+
+def merge_cases(counts: Counter[str], column: str) -> tuple[Counter[str], str | None]:
+    """The counts with each word under its commonest case; and a notice, if any names differ only in that.
+
+    Case has a meaning in genotypes, units and keys. So all stay apart unless some are words, and all have usual cases.
+    """
+    alike = defaultdict(list)
+    for name in counts:
+        alike[name.lower()].append(name)
+    if not (several := [sorted(names, key=lambda name: -counts[name]) for names in alike.values() if names[1:]]):
+        return counts, None
+    example = f"In {column!r}, {several[0][0]!r} and {several[0][1]!r} differ only in case"
+    words = any(sum(map(str.isalpha, names[0])) >= _WORD_LETTERS for names in several)
+    if not words or any(name not in usual_cases(names[0]) for names in several for name in names):
+        return counts, f"{example}. Such names are kept apart; if they mean the same, spell them alike."
+    merged = counts.copy()
+    for first, *rest in several:
+        merged[first] += sum(merged.pop(name) for name in rest)
+    return merged, f"{example}. Such names count as one."
