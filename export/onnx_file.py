@@ -24,7 +24,7 @@ IR_VERSION = 8
 
 
 def write(model: FittedModel, interface: Interface, manifest: dict[str, Any], path: Path) -> Runner:
-    graph = Graph(any_length=interface.any_length, single=interface.portable)
+    graph = Graph(any_length=interface.any_length, single=interface.portable, table=not interface.schema.shape)
     serve, columns = partial(served_outputs, model, interface), _columns(graph, interface)
     most = None if interface.portable else chunk_inputs(model)  # not every runtime has loops
     outputs = graph.in_chunks(serve, columns, most) if most else serve(columns, graph)
@@ -59,9 +59,9 @@ def _columns(graph: Graph, interface: Interface) -> Tensor:
     """The file's inputs, as the matrix of raw columns."""
     if not interface.names:
         features = graph.input(MATRIX, np.zeros((1, *interface.row_shape)), open_length=interface.any_length)
-        return (
-            graph.node("Flatten", [features], features.sample.reshape(1, -1)) if interface.row_shape[1:] else features
-        )
+        if interface.row_shape[1:]:
+            return graph.node("Flatten", [features], features.sample.reshape(1, -1))
+        return graph.turned(features)
     lines = []
     for name, column in zip(interface.names, interface.schema.columns, strict=True):
         values = graph.input(name, np.zeros(1, object if column.kind == "category" else np.float64))

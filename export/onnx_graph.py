@@ -2,6 +2,10 @@
 
 Every tensor carries the value that NumPy gives it for one sample row, and so knows its shape and its type.
 An operation on constants alone is done at once, and one that was done before is not added again.
+
+ONNX Runtime spends some nanoseconds on each run of a tensor's last axis, which is more than the arithmetic of a table's
+row. So a table's graph holds its tensors `turned`, with their axes reversed and the rows last. An operation that has a
+mirror image stays in that layout, and any other has its operands turned back.
 """
 
 import hashlib
@@ -16,7 +20,7 @@ from zoo.networks.arrays import NUMPY, Array, shifted_sum
 
 _ELEMENTWISE = {
     **{name: name.capitalize() for name in ("abs", "equal", "exp", "less", "log", "relu", "sigmoid")},
-    **{name: name.capitalize() for name in ("add", "cos", "floor", "sign", "sin", "softmax", "sqrt", "tanh")},
+    **{name: name.capitalize() for name in ("add", "cos", "floor", "sign", "sin", "sqrt", "tanh")},
     **{"subtract": "Sub", "multiply": "Mul", "divide": "Div", "floor_divide": "Div", "negative": "Neg"},
     **{
         "arcsinh": "Asinh",
@@ -24,10 +28,10 @@ _ELEMENTWISE = {
         "maximum": "Max",
         "less_equal": "LessOrEqual",
         "logical_not": "Not",
-        "matmul": "MatMul",
     },
 }
 _END = np.iinfo(np.int64).max
+_WIDE = 32
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
@@ -37,9 +41,14 @@ def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
 class Tensor:
     __array_ufunc__ = None  # so that NumPy leaves `array * tensor` to us
 
-    def __init__(self, graph: "Graph", name: str, sample: np.ndarray) -> None:
-        self.graph, self.name, self.sample = graph, name, graph.stored(sample)
+    def __init__(self, graph: "Graph", name: str, sample: np.ndarray, turned: bool = False) -> None:
+        self.graph, self.name, self.sample, self.turned = graph, name, graph.stored(sample), turned
         self.shape, self.dtype = self.sample.shape, self.sample.dtype
+
+    @property
+    def T(self) -> "Tensor":
+        """With the axes reversed, which takes no node."""
+        return Tensor(self.graph, self.name, self.sample.T, not self.turned)
 
     __add__, __radd__ = _operator("add"), _operator("add", True)
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
@@ -57,9 +66,7 @@ class Tensor:
             if not isinstance(each, slice):
                 result = self.graph.take(result, np.int64(each), axis)
             elif each != slice(None):
-                limits = [each.start or 0], [_END if each.stop is None else each.stop], [axis], [each.step or 1]
-                sample = result.sample[(slice(None),) * (axis % len(result.shape)) + (each,)]
-                result = self.graph.node("Slice", [result, *map(_integers, limits)], sample)
+                result = self.graph.slice_along(result, each, axis)
         return result
 
     def value_info(self, name: str | None = None, rows: str | None = "N", open_length: bool = False) -> Any:
@@ -71,18 +78,21 @@ class Tensor:
 class Graph:
     """`prefix` starts every inner name, so that none can be a column's. With `any_length`, an `extent` is not fixed.
 
-    With `single`, float32 stands wherever the arithmetic asks for float64.
+    With `single`, float32 stands wherever the arithmetic asks for float64. With `table`, tensors are turned.
     """
 
     serving = True
 
-    def __init__(self, prefix: str = "\N{SECTION SIGN}zoo/", any_length: bool = False, single: bool = False) -> None:
-        self._prefix, self.any_length, self._single = prefix, any_length, single
+    def __init__(
+        self, prefix: str = "\N{SECTION SIGN}zoo/", any_length: bool = False, single: bool = False, table: bool = False
+    ) -> None:
+        self._prefix, self.any_length, self._single, self._table = prefix, any_length, single, table
         self._inputs: list[Any] = []
         self._nodes: list[NodeProto] = []
         self._constants: dict[Any, TensorProto] = {}
         self._done: dict[Any, Tensor] = {}
-        self._transposed: set[int] = set()
+        self._transposed: set[str] = set()
+        self._products: dict[Tensor, tuple[Tensor, np.ndarray]] = {}
 
     def stored(self, value: Any) -> np.ndarray:
         """An array in the type that the graph holds it in."""
@@ -98,14 +108,19 @@ class Graph:
         """The output of a node, of which `sample` is NumPy's version."""
         if not any(isinstance(each, Tensor) for each in inputs):
             return sample
-        names = [self._name(each) for each in inputs]
+        names = [self._name(self._unturned(each)) for each in inputs]
         if (key := (operation, *names, repr(attributes))) not in self._done:
             self._done[key] = Tensor(self, f"{self._prefix}{len(self._nodes)}", sample)
             self._nodes.append(helper.make_node(operation, names, [self._done[key].name], **attributes))
         return self._done[key]
 
+    def turned(self, x: Tensor) -> Tensor:
+        """The same matrix, turned if this graph's are. ONNX Runtime would move a bare Transpose further down."""
+        return self.reshape(x.T, (x.shape[1], -1)).T if self._table else x
+
     def finish(self, outputs: dict[str, Tensor], rows: str | None = "N") -> GraphProto:
         """The graph of these outputs, with no node or constant that they do not need."""
+        outputs = {name: self._unturned(tensor) for name, tensor in outputs.items()}
         nodes = [helper.make_node("Identity", [tensor.name], [name]) for name, tensor in reversed(outputs.items())]
         needed = {tensor.name for tensor in outputs.values()}
         for node in reversed(self._nodes):
@@ -148,7 +163,7 @@ class Graph:
     def cast(self, x: Array, dtype: Any) -> Array:
         sample = self.stored(_sample(x).astype(dtype))
         to = helper.np_dtype_to_tensor_dtype(sample.dtype)
-        return x if x.dtype == sample.dtype else self.node("Cast", [x], sample, to=to)
+        return x if x.dtype == sample.dtype else self._broadcast("Cast", [x], sample, to=to)
 
     def isnan(self, x: Array) -> Array:
         return self.logical_not(self.equal(x, x))  # old runtimes have no float64 IsNaN
@@ -156,34 +171,58 @@ class Graph:
     def greater(self, a: Array, b: Array) -> Array:
         return self.less(b, a)  # OpenVINO's Greater is true of a NaN
 
+    def softmax(self, x: Tensor) -> Array:
+        return self.node("Softmax", [x], NUMPY.softmax(x.sample))
+
     def relu6(self, x: Array) -> Array:
         return self.node("Clip", [x, self.constant(0, x), self.constant(6, x)], x.sample)
 
     def matmul(self, a: Array, b: Array) -> Array:
+        if self._table and len(a.shape) == len(b.shape) == 2 and isinstance(a, Tensor) and not isinstance(b, Tensor):
+            return self._linear(a, self.constant(b, a))
+        like = a if isinstance(a, Tensor) else b
+        a, b = (self._unturned(x) if isinstance(x, Tensor) else self.constant(x, like) for x in (a, b))
         # Old runtimes fuse a Transpose into the product, and then find that they have no such kernel for float64.
-        a, b = (self.negative(-x) if id(x) in self._transposed and x.dtype == np.float64 else x for x in (a, b))
-        return self._elementwise("matmul", a, b)
+        fused = [isinstance(x, Tensor) and x.name in self._transposed and x.dtype == np.float64 for x in (a, b)]
+        operands = [self.negative(-x) if each else x for x, each in zip((a, b), fused, strict=True)]
+        with np.errstate(all="ignore"):
+            return self.node("MatMul", operands, _sample(a) @ _sample(b))
+
+    def add(self, a: Array, b: Array) -> Array:
+        if isinstance(a, Tensor) and a in self._products and isinstance(b, np.ndarray) and b.shape == a.shape[1:]:
+            return self._linear(*self._products[a], self.constant(b, a)[None])
+        return self._elementwise("add", a, b)
 
     def where(self, condition: Array, a: Array, b: Array) -> Array:
-        return self.node("Where", [condition, a, b], np.where(*map(_sample, (condition, a, b))))
+        return self._broadcast("Where", [condition, a, b], np.where(*map(_sample, (condition, a, b))))
 
     def extent(self, x: Tensor, axis: int) -> Array:
         known = np.int64(x.shape[axis])
         return self.node("Shape", [x], _integers([known]), start=axis, end=axis + 1) if self.any_length else known
 
     def reshape(self, x: Array, shape: Sequence[Array]) -> Array:
+        if _is_turned(x) and x.shape[0] == 1 and [n for n in shape if n != 1] == [-1, *(n for n in x.shape if n != 1)]:
+            return self.reshape(x.T, shape[::-1]).T  # only axes of length 1 come or go
         sizes = self.concatenate([size if isinstance(size, Tensor) else _integers([size]) for size in shape], 0)
         return self.node("Reshape", [x, sizes], _sample(x).reshape(_sample(sizes)))
 
     def transpose(self, x: Array, axes: Sequence[int]) -> Array:
-        result = self.node("Transpose", [x], _sample(x).transpose(axes), perm=list(axes))
-        self._transposed |= {id(result)} if isinstance(result, Tensor) else set()
-        return result
+        if _is_turned(x):
+            return self.transpose(x.T, [len(axes) - 1 - axis for axis in axes])
+        if self._table and axes[0] == len(axes) - 1:
+            return self._permuted(x, axes[::-1]).T
+        return self._permuted(x, axes)
 
     def expand_dims(self, x: Array, axis: int) -> Array:
+        if _is_turned(x):
+            return self.expand_dims(x.T, ~axis % (len(x.shape) + 1)).T
         return self.node("Unsqueeze", [x, _integers([axis])], np.expand_dims(_sample(x), axis))
 
     def concatenate(self, parts: Sequence[Array], axis: int) -> Array:
+        if not parts[1:]:
+            return parts[0]
+        if _is_turned(max(parts, key=lambda part: _sample(part).size)):
+            return self.concatenate([part.T for part in parts], _mirrored(parts[0], axis)).T
         return self.node("Concat", parts, np.concatenate(list(map(_sample, parts)), axis), axis=axis)
 
     def stack(self, parts: Sequence[Array], axis: int) -> Array:
@@ -194,7 +233,16 @@ class Graph:
         return self.node("ConcatFromSequence", [sequence], sample, axis=axis, new_axis=1)
 
     def take(self, x: Array, indices: Array, axis: int) -> Array:
+        if _is_turned(x) or (_is_turned(indices) and not isinstance(x, Tensor)):
+            return self.take(x.T, indices.T, _mirrored(x, axis)).T
         return self.node("Gather", [x, indices], np.take(_sample(x), _sample(indices), axis), axis=axis)
+
+    def slice_along(self, x: Tensor, part: slice, axis: int) -> Tensor:
+        if x.turned:
+            return self.slice_along(x.T, part, _mirrored(x, axis)).T
+        limits = [part.start or 0], [_END if part.stop is None else part.stop], [axis], [part.step or 1]
+        sample = x.sample[(slice(None),) * (axis % len(x.shape)) + (part,)]
+        return self.node("Slice", [x, *map(_integers, limits)], sample)
 
     def sums_at(self, values: Tensor, indices: Tensor, like: Tensor) -> Array:
         inputs = [like * 0, self.expand_dims(self.cast(indices, np.int64), 1), values]
@@ -207,10 +255,16 @@ class Graph:
         return self.node("Pad", [x, _integers(np.transpose(ends).ravel())], np.pad(x.sample, ends))
 
     def sum(self, x: Array, axis: int, keepdims: bool = False) -> Array:
+        if x.turned:
+            return self.sum(x.T, _mirrored(x, axis), keepdims).T
         sample = x.sample.sum(axis, keepdims=keepdims)
+        if self._table and not keepdims:  # OpenVINO takes the wrong axis of a factor that it fuses with such a sum
+            return self.node("Squeeze", [self.sum(x, axis, True), _integers([axis])], sample)
         return self.node("ReduceSum", [x, _integers([axis])], sample, keepdims=int(keepdims))
 
     def max(self, x: Array, axis: int, keepdims: bool = False) -> Array:
+        if x.turned:
+            return self.max(x.T, _mirrored(x, axis), keepdims).T
         return self.node("ReduceMax", [x], x.sample.max(axis, keepdims=keepdims), axes=[axis], keepdims=int(keepdims))
 
     def argmax(self, x: Array, axis: int) -> Array:
@@ -230,7 +284,36 @@ class Graph:
         like = next((each for each in operands if isinstance(each, Tensor)), operands[0])
         operands = tuple(each if isinstance(each, Tensor) else self.constant(each, like) for each in operands)
         with np.errstate(all="ignore"):
-            return self.node(_ELEMENTWISE[name], operands, getattr(NUMPY, name)(*map(_sample, operands)))
+            return self._broadcast(_ELEMENTWISE[name], operands, getattr(NUMPY, name)(*map(_sample, operands)))
+
+    def _broadcast(self, operation: str, operands: Sequence[Array], sample: Any, **attributes: Any) -> Array:
+        """Constants get every axis, or ONNX Runtime would take a last axis of length 1 a number at a time."""
+        operands = [each if isinstance(each, Tensor) else np.array(each, ndmin=np.ndim(sample)) for each in operands]
+        if any(map(_is_turned, operands)) and all(len(each.shape) == sample.ndim for each in operands):
+            return self.node(operation, [each.T for each in operands], sample.T, **attributes).T
+        return self.node(operation, operands, sample, **attributes)
+
+    def _linear(self, x: Tensor, kernel: np.ndarray, *bias: np.ndarray) -> Tensor:
+        """x @ kernel + bias. A wide result is not turned, since a runtime then packs the kernel ahead of time."""
+        with np.errstate(all="ignore"):
+            sample, held = sum(bias, x.sample @ kernel), x.T if x.turned else x
+        if kernel.shape[1] >= _WIDE:
+            result = self.node("Gemm", [held, kernel, *bias], sample, transA=int(x.turned))
+        else:
+            operands = [kernel.T, held, *(each.T for each in bias)]
+            result = self.node("Gemm", operands, sample.T, transB=int(not x.turned)).T
+        self._products |= {} if bias else {result: (x, kernel)}
+        return result
+
+    def _permuted(self, x: Array, axes: Sequence[int]) -> Array:
+        if list(axes) == sorted(axes):
+            return x
+        result = self.node("Transpose", [x], _sample(x).transpose(axes), perm=list(axes))
+        self._transposed |= {result.name} if isinstance(result, Tensor) else set()
+        return result
+
+    def _unturned(self, x: Array) -> Array:
+        return self._permuted(x.T, range(len(x.shape))[::-1]) if _is_turned(x) else x
 
     def _name(self, value: Array) -> str:
         if isinstance(value, Tensor):
@@ -240,6 +323,15 @@ class Graph:
         if key not in self._constants:
             self._constants[key] = numpy_helper.from_array(value, f"{self._prefix}constant {len(self._constants)}")
         return self._constants[key].name
+
+
+def _is_turned(value: Array) -> bool:
+    return isinstance(value, Tensor) and value.turned
+
+
+def _mirrored(x: Array, axis: int) -> int:
+    """The place of an axis in `x.T`."""
+    return ~axis % len(x.shape)
 
 
 def _sample(value: Array) -> np.ndarray:

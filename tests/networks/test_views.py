@@ -30,7 +30,7 @@ def block(network, projection=None):
 
 
 NARROW = block(ParallelNetwork(12, 5, (3, 4, 2), 2))
-WIDE = block(ParallelNetwork(12, 2, (16, 1), 2))
+WIDE = block(ParallelNetwork(12, 2, (32, 1), 2))
 SUBSETS = block(ParallelNetwork(12, 3, (4, 1), 2, ((0, 1), (11, 1), (2, 3))))
 TOEPLITZ = block(
     ToeplitzNetwork(9, (("conv", 4), ("down", 2), ("conv", 2), ("down", 3)), 2), RANDOM.normal(size=(12, 9))
@@ -69,12 +69,14 @@ def test_every_view_has_the_same_outputs_and_slopes(name, tmp_path):
     if model.bound:
         assert (np.abs(expected["f"]) == model.bound).any()
 
-    graph = Graph()
-    inputs = graph.input("x", x[:1]), graph.input("slopes", slopes[:1])
-    built = graph.finish({"f": model(inputs[0], graph), "df": model.pull_back(*inputs, graph)})
-    proto = helper.make_model(built, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", 17)])
-    run = save_valid(proto, tmp_path / "model.onnx")
-    for view in ({"f": model(x), "df": model.pull_back(x, slopes, NUMPY)}, run({"x": x, "slopes": slopes})):
+    views = [{"f": model(x), "df": model.pull_back(x, slopes, NUMPY)}]
+    for graph in (Graph(), Graph(table=True)):
+        inputs = graph.turned(graph.input("x", x[:1])), graph.input("slopes", slopes[:1])
+        built = graph.finish({"f": model(inputs[0], graph), "df": model.pull_back(*inputs, graph)})
+        proto = helper.make_model(built, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", 17)])
+        run = save_valid(proto, tmp_path / "model.onnx")
+        views.append(run({"x": x, "slopes": slopes}))
+        assert run({"x": x[:0], "slopes": slopes[:0]})["df"].shape == x[:0].shape
+    for view in views:
         for key, values in expected.items():
             np.testing.assert_allclose(view[key], values, atol=1e-9)
-    assert run({"x": x[:0], "slopes": slopes[:0]})["df"].shape == x[:0].shape

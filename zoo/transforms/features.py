@@ -155,5 +155,5 @@ def _asinh(values: Array, ops: Ops) -> Array:
     if ops.dtype(values) == "float32":  # the formula below would lose all of a small value
         return ops.arcsinh(values)
     # Spelt out, because ONNX Runtime has no float64 Asinh; and without `abs`, whose gradient at 0 would be wrong here.
-    sign = 1 - 2 * indicator(ops.less(values, 0), values, ops)
+    sign = ops.sign(values + ops.constant(1e-300, values))
     return sign * ops.log(sign * values + ops.sqrt(values * values + 1))

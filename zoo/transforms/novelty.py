@@ -70,6 +70,7 @@ class Neighbourhoods:
     With z = features[columns] @ projection, the squared distances from a set of centres are [z², z] @ form + constant,
     each in units of its own neighbourhood. The first is the Mahalanobis distance from all the rows; the others are
     from clusters of them, of which the nearest counts. Beyond 1, those two distances count by their `gains`.
+    The first reads an entry of z for each of `columns` and the others read the rest, each as a round ball.
     """
 
     columns: np.ndarray
@@ -84,11 +85,23 @@ class Neighbourhoods:
 
     def distances(self, features: Array, ops: Ops = NUMPY) -> Array:
         """`(rows, 2)`."""
-        z = ops.matmul(picked := pick(features, self.columns, ops), ops.constant(self.projection, picked))
-        negated = ops.matmul(ops.concatenate([z * z, z], axis=1), ops.constant(-self.form, z))
-        negated = negated - ops.constant(self.constant, z)
-        nearest = ops.concatenate([negated[:, :1], ops.max(negated[:, 1:], axis=1, keepdims=True)], axis=1)
-        return ops.sqrt(ops.abs(nearest))
+        picked, nearest = pick(features, self.columns, ops), []
+        for projection, one, form in self._homogeneous:
+            z = ops.matmul(picked, ops.constant(projection, picked)) + ops.constant(one, picked)
+            terms = ops.concatenate([ops.sum(z * z, axis=1, keepdims=True), z], axis=1)
+            negated = ops.matmul(terms, ops.constant(form, z))
+            nearest.append(ops.max(negated, axis=1, keepdims=True) if form.shape[1] > 1 else negated)
+        return ops.sqrt(ops.abs(ops.concatenate(nearest, axis=1)))
+
+    @cached_property
+    def _homogeneous(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """For the first centre, then the others: the map to their own z with a 1 after it, and -form for [|z|², z]."""
+        (squares, linear), count, found = np.split(self.form, 2), len(self.columns), []
+        for z, own in ((np.s_[:count], np.s_[:1]), (np.s_[count:], np.s_[1:])):
+            projection, weight = np.pad(self.projection[:, z], ((0, 0), (0, 1))), squares[z, own][0]
+            form = np.vstack([weight, linear[z, own], self.constant[own] - weight])
+            found.append((projection, np.eye(projection.shape[1])[-1], -form))
+        return found
 
 
 @dataclass(frozen=True, eq=False)

@@ -80,3 +80,11 @@ def test_members_that_disagree_widen_the_interval_in_a_hole_that_no_column_shows
     after, before = (each["upper"] - each["lower"] for each in (predict(fitted, x), predict(without, x)))
     assert after[hole].mean() > 1.5 * before[hole].mean()
     assert (after[~hole] > 1.001 * before[~hole]).mean() < 0.04
+
+
+def test_the_distances_from_the_centres_follow_their_stated_formula():
+    fitted = model().fitted
+    part, features = fitted.combinations, np.random.default_rng(1).normal(size=(50, fitted.scaling.num_features))
+    z = features[:, part.columns] @ part.projection
+    distances = np.sqrt(np.hstack([z * z, z]) @ part.form + part.constant)
+    np.testing.assert_allclose(part.distances(features), np.c_[distances[:, 0], distances[:, 1:].min(axis=1)])
