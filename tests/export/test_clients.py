@@ -126,6 +126,7 @@ def portable(tmp_path_factory):
             "breast-cancer": {"outputs": "label"},
             fixtures / "signals": {},
             fixtures.parent / "format-1" / "toeplitz-manifold": {},
+            fixtures.parent / "format-3" / "regression": {},  # it has ranks
         }.items()
     ]
 

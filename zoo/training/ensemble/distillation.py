@@ -15,8 +15,8 @@ from zoo.training.ensemble.context import Context
 from zoo.training.ensemble.portfolio import STUDENT_STYLE, shortening
 from zoo.training.trainer import Phase
 
-WIDTHS = (80, 20, 12)
-
+_WIDTHS, _LARGE_WIDTHS, _LARGE_ROWS = (80, 20, 12), (96, 28, 28, 12), 3000
+"""More rows show finer detail, and another layer holds it for less time than a wider one would."""
 _SYNTHETIC_NUMBERS = 8_000_000
 _CALIBRATION_ROWS = 1000
 
@@ -46,7 +46,7 @@ def distil(context: Context, members: list[Member], checked: np.ndarray) -> tupl
     taught_rows = Rows(inputs, np.concatenate(ys), np.ones(sum(map(len, xs)), rows.x.dtype))
     inside = [len(rows) + count * i + np.arange(count) for i in range(len(folds))]
 
-    widths = tuple(max(width, problem.outputs) for width in WIDTHS)
+    widths = tuple(max(width, problem.outputs) for width in (_LARGE_WIDTHS if len(rows) > _LARGE_ROWS else _WIDTHS))
     network = context.network(widths)
     students = context.initializer.start(STUDENT_STYLE, network, sides.inside, trainer.random("student"))
     if not problem.regression:  # calibration may have stretched the scores beyond a head's usual reach

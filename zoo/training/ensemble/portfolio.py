@@ -48,7 +48,7 @@ MORE_EFFORT = 3
 """From this effort on, `MORE_STYLES` race too."""
 SPARSE_STYLE = Style(0.4, (1, 10), mixing=0.3, gain=1.5, decay=0.4, input_decay=0.3, whiten=True, length=0.4)
 SECOND_ORDER_STYLE = Style(thresholds=0, rate=0.01, decay=0.05, input_decay=0, focus=0, room=3.0)
-STUDENT_STYLE = Style(0.85, (2, 60), jumps=0.5, rate=0.015, decay=0.05, input_decay=0.1, whiten=True)
+STUDENT_STYLE = Style(0.85, (3, 150), jumps=0.5, rate=0.015, decay=0.05, input_decay=0.1, whiten=True)
 
 UNTUNED_SHARES = {"rough": 0.4, "fine": 0.2, "robust": 0.2, "smooth": 0.2}
 """A mixture that is seldom far from the best."""
