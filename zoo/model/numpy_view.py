@@ -4,6 +4,7 @@ A row's answer does not depend on the rows beside it.
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from zoo.model.fitted import FittedModel
 from zoo.networks.arrays import NumpyOps
 from zoo.networks.blocks import BlockSum, Ensemble
 from zoo.networks.parallel import ParallelNetwork
+from zoo.system.threads import single_threaded_blas
 
 _BATCH_NUMBERS = 500_000
 
@@ -31,10 +33,12 @@ def predict(model: FittedModel, x: np.ndarray) -> dict[str, np.ndarray]:
     width = max(
         model.scaling.num_features,
         x.shape[1],
-        *(each.ranks.knots.size for each in model.network.blocks if each.ranks),
+        *(2 * each.ranks.knots.size for each in model.network.blocks if each.ranks),  # several are alive at once
         model.disagreement.centres.size if model.disagreement else 0,
     )
-    return in_batches(lambda rows: model.outputs(rows, _OPS, _view), x, width)
+    # Idle BLAS threads spin on the cores that the kernels need. Stopping them takes a few milliseconds.
+    with single_threaded_blas() if len(x) * width > 4 * _BATCH_NUMBERS else nullcontext():
+        return in_batches(lambda rows: model.outputs(rows, _OPS, _view), x, width)
 
 
 def network_outputs(model: FittedModel, x: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ class Ranks:
 
     def __call__(self, x: Array, ops: Ops = NUMPY) -> Array:
         values = ops.take(x, self.columns.astype(np.int32), axis=1)
-        ranks = self._sum(self._steps(values, ops), ops) * ops.constant(self.height, x)
+        ranks = self._sum(self._steps(x, ops), ops) * ops.constant(self.height, x)
         parts = [ranks + values * ops.constant(self.slope, x) + ops.constant(self.shift, x)]
         parts += [ops.matmul(parts[0], ops.constant(self.whitening, x))] if self.whitening.size else []
         parts += [ops.take(x, self.others.astype(np.int32), axis=1)] if len(self.others) else []
@@ -48,7 +48,7 @@ class Ranks:
     def pull_back(self, x: Array, slopes: Array, ops: Ops) -> Array:
         """From the slopes of a number by the results to its slopes by x."""
         count, rest = len(self.columns), self.outputs - len(self.others)
-        steps, by_ranks = self._steps(ops.take(x, self.columns.astype(np.int32), axis=1), ops), slopes[:, :count]
+        steps, by_ranks = self._steps(x, ops), slopes[:, :count]
         if self.whitening.size:
             by_ranks = by_ranks + ops.matmul(slopes[:, count:rest], ops.constant(self.whitening.T, x))
         rise = self._sum((1 - steps * steps) * ops.constant((self.sharpness * self.height)[..., None], x), ops)
@@ -56,10 +56,11 @@ class Ranks:
         found = ops.concatenate([found, slopes[:, rest:]], axis=1) if len(self.others) else found
         return ops.take(found, np.argsort(np.append(self.columns, self.others)).astype(np.int32), axis=1)
 
-    def _steps(self, values: Array, ops: Ops) -> Array:
+    def _steps(self, x: Array, ops: Ops) -> Array:
         """`(knots, columns, rows)`, so that the arithmetic runs along the long axis."""
-        away = ops.expand_dims(ops.transpose(values, (1, 0)), 0) - ops.constant(self.knots[..., None], values)
-        return ops.tanh(away * ops.constant(self.sharpness[..., None], values))
+        lines = ops.take(ops.transpose(x, (1, 0)), self.columns.astype(np.int32), axis=0)
+        away = ops.expand_dims(lines, 0) - ops.constant(self.knots[..., None], x)
+        return ops.tanh(away * ops.constant(self.sharpness[..., None], x))
 
     def _sum(self, steps: Array, ops: Ops) -> Array:
         return ops.transpose(ops.sum(steps, axis=0), (1, 0))
