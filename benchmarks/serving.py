@@ -49,6 +49,7 @@ def compare(name: str, x: np.ndarray, y: np.ndarray, folder: Path) -> None:
     model, compact = (zoo.train("regression", (x, y), settings={"compact": each}) for each in (False, True))
     model.export(folder / "default.onnx")
     compact.export(folder / "compact.onnx", inputs="matrix")
+    compact.export(folder / "compact, prediction.onnx", inputs="matrix", outputs="prediction")
     stock = keras.Model(model.keras.input, model.keras.output)
     stock(x[:2])
     stock.export(str(folder / "stock.onnx"), format="onnx", verbose=False)
@@ -58,7 +59,8 @@ def compare(name: str, x: np.ndarray, y: np.ndarray, folder: Path) -> None:
     print(f"\n{name}, {x.shape}: {model.card['weights']:,} weights, and {compact.card['weights']:,} when compact")
     batch, times = np.resize(x, (ROWS, x.shape[1])), {}
     for rows, title, calls in ((batch, f"µs a row, {ROWS:,} rows", 1), (batch[:1], "µs, one row", 300)):
-        runs = {each: session(folder / f"{each}.onnx", rows) for each in ("default", "compact", "stock", "catboost")}
+        files = ("default", "compact", "compact, prediction", "stock", "catboost")
+        runs = {each: session(folder / f"{each}.onnx", rows) for each in files}
         runs["catboost, native"] = partial(trees.predict, rows.astype(np.float32), thread_count=1)
         times[title] = {
             each: min(timeit.repeat(run, number=calls, repeat=7)) / calls / len(rows) for each, run in runs.items()

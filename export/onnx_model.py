@@ -22,9 +22,11 @@ def open_session(path: Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     try:
-        return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
     except Exception as error:
         raise ZooError(f"ONNX Runtime cannot open {path.name}: {str(error).rpartition(' : ')[2][:300]}") from error
+    session._validate_input = lambda names: None  # quadratic in the inputs, and the runtime itself checks them again
+    return session
 
 
 def run_session(session: Any, feed: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -41,7 +41,9 @@ STRETCHED = block(BankNetwork(9, 2, ((1, 1),), 4, 1, False, 2, stretch=True))
 RANKS = fit_ranks(RANDOM.lognormal(size=(200, 12)) - 1, 5, whiten=True)
 EMBEDDED = replace(block(EmbeddedNetwork(17, 3, (6, 4, 2), 2, periodic=5, frequencies=3)), ranks=RANKS)
 ADDITIVE = replace(block(EmbeddedNetwork(17, 1, (2,), 2)), ranks=RANKS)
+SCREENED = block(ParallelNetwork(2, 2, (3, 1), 2), np.eye(12)[:, [9, 4]] @ RANDOM.normal(size=(2, 2)))
 MODELS = {
+    "screened": BlockSum((SCREENED,)),
     "embedded": BlockSum((EMBEDDED, ADDITIVE, WIDE), RANDOM.normal(size=2)),
     "signals": BlockSum((NORMALIZED, STRETCHED, block(ProfileNetwork(6, 2, 16, 2)))),
     "long profile": BlockSum((block(ProfileNetwork(75, 1, 40, 2)),)),

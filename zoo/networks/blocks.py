@@ -46,7 +46,16 @@ class Block:
     def project(self, x: Array, ops: Ops = NUMPY) -> Array:
         """What the network reads."""
         x = self.ranks(x, ops) if self.ranks else x
-        return x if self.projection is None else ops.matmul(x, self.projection)
+        if self.projection is None:
+            return x
+        if 2 * len(self._read) > len(self.projection):
+            return ops.matmul(x, self.projection)
+        return ops.matmul(ops.take(x, self._read, axis=1), self.projection[self._read])
+
+    @cached_property
+    def _read(self) -> np.ndarray:
+        """The inputs that the projection reads, and at least one. After screening they are a few of many thousands."""
+        return np.union1d(0, np.flatnonzero(np.any(self.projection, axis=1))).astype(np.int32)
 
     def pull_back(self, x: Array, slopes: Array, ops: Ops) -> Array:
         slopes = self.network.pull_back(self.weights, self.project(x, ops), slopes, ops)

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from zoo.errors import ZooError
 
 
@@ -43,7 +45,8 @@ def staged(destination: Path, replacing: Collection[str] | None = None) -> Itera
 
 
 def json_bytes(content: Any) -> bytes:
-    return json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False).encode() + b"\n"
+    compact = json.dumps(content, ensure_ascii=False, allow_nan=False).encode()  # its own indenting is slow
+    return msgspec.json.format(compact, indent=1) + b"\n"
 
 
 def write_json(path: Path, content: Any) -> None:
