@@ -21,10 +21,12 @@ from zoo.version import __version__
 
 OPSETS = {"": 17, "ai.onnx.ml": 2}
 IR_VERSION = 8
+_SHORT_ROW = 100
 
 
 def write(model: FittedModel, interface: Interface, manifest: dict[str, Any], path: Path) -> Runner:
-    graph = Graph(any_length=interface.any_length, single=interface.portable, table=not interface.schema.shape)
+    short = not model.schema.shape and len(model.schema.columns) <= _SHORT_ROW
+    graph = Graph(any_length=interface.any_length, single=interface.portable, rows_last=short)
     serve, columns = partial(served_outputs, model, interface), _columns(graph, interface)
     most = None if interface.portable else chunk_inputs(model)  # not every runtime has loops
     outputs = graph.in_chunks(serve, columns, most) if most else serve(columns, graph)

@@ -3,9 +3,9 @@
 Every tensor carries the value that NumPy gives it for one sample row, and so knows its shape and its type.
 An operation on constants alone is done at once, and one that was done before is not added again.
 
-ONNX Runtime spends some nanoseconds on each run of a tensor's last axis, which is more than the arithmetic of a table's
-row. So a table's graph holds its tensors `turned`, with their axes reversed and the rows last. An operation that has a
-mirror image stays in that layout, and any other has its operands turned back.
+ONNX Runtime spends some nanoseconds on each run of a tensor's last axis, which is more than the arithmetic of a short
+row. So a graph of such rows holds its tensors `turned`, with their axes reversed and the rows last. An operation that
+has a mirror image stays in that layout, and any other has its operands turned back.
 """
 
 import hashlib
@@ -78,15 +78,19 @@ class Tensor:
 class Graph:
     """`prefix` starts every inner name, so that none can be a column's. With `any_length`, an `extent` is not fixed.
 
-    With `single`, float32 stands wherever the arithmetic asks for float64. With `table`, tensors are turned.
+    With `single`, float32 stands wherever the arithmetic asks for float64. With `rows_last`, tensors are turned.
     """
 
     serving = True
 
     def __init__(
-        self, prefix: str = "\N{SECTION SIGN}zoo/", any_length: bool = False, single: bool = False, table: bool = False
+        self,
+        prefix: str = "\N{SECTION SIGN}zoo/",
+        any_length: bool = False,
+        single: bool = False,
+        rows_last: bool = False,
     ) -> None:
-        self._prefix, self.any_length, self._single, self._table = prefix, any_length, single, table
+        self._prefix, self.any_length, self._single, self._rows_last = prefix, any_length, single, rows_last
         self._inputs: list[Any] = []
         self._nodes: list[NodeProto] = []
         self._constants: dict[Any, TensorProto] = {}
@@ -116,7 +120,7 @@ class Graph:
 
     def turned(self, x: Tensor) -> Tensor:
         """The same matrix, turned if this graph's are. ONNX Runtime would move a bare Transpose further down."""
-        return self.reshape(x.T, (x.shape[1], -1)).T if self._table else x
+        return self.reshape(x.T, (x.shape[1], -1)).T if self._rows_last else x
 
     def finish(self, outputs: dict[str, Tensor], rows: str | None = "N") -> GraphProto:
         """The graph of these outputs, with no node or constant that they do not need."""
@@ -178,7 +182,12 @@ class Graph:
         return self.node("Clip", [x, self.constant(0, x), self.constant(6, x)], x.sample)
 
     def matmul(self, a: Array, b: Array) -> Array:
-        if self._table and len(a.shape) == len(b.shape) == 2 and isinstance(a, Tensor) and not isinstance(b, Tensor):
+        if (
+            self._rows_last
+            and len(a.shape) == len(b.shape) == 2
+            and isinstance(a, Tensor)
+            and not isinstance(b, Tensor)
+        ):
             return self._linear(a, self.constant(b, a))
         like = a if isinstance(a, Tensor) else b
         a, b = (self._unturned(x) if isinstance(x, Tensor) else self.constant(x, like) for x in (a, b))
@@ -209,7 +218,7 @@ class Graph:
     def transpose(self, x: Array, axes: Sequence[int]) -> Array:
         if _is_turned(x):
             return self.transpose(x.T, [len(axes) - 1 - axis for axis in axes])
-        if self._table and axes[0] == len(axes) - 1:
+        if self._rows_last and axes[0] == len(axes) - 1:
             return self._permuted(x, axes[::-1]).T
         return self._permuted(x, axes)
 
@@ -258,7 +267,7 @@ class Graph:
         if x.turned:
             return self.sum(x.T, _mirrored(x, axis), keepdims).T
         sample = x.sample.sum(axis, keepdims=keepdims)
-        if self._table and not keepdims:  # OpenVINO takes the wrong axis of a factor that it fuses with such a sum
+        if self._rows_last and not keepdims:  # OpenVINO takes the wrong axis of a factor that it fuses with such a sum
             return self.node("Squeeze", [self.sum(x, axis, True), _integers([axis])], sample)
         return self.node("ReduceSum", [x, _integers([axis])], sample, keepdims=int(keepdims))
 

@@ -72,7 +72,7 @@ def test_every_view_has_the_same_outputs_and_slopes(name, tmp_path):
         assert (np.abs(expected["f"]) == model.bound).any()
 
     views = [{"f": model(x), "df": model.pull_back(x, slopes, NUMPY)}]
-    for graph in (Graph(), Graph(table=True)):
+    for graph in (Graph(), Graph(rows_last=True)):
         inputs = graph.turned(graph.input("x", x[:1])), graph.input("slopes", slopes[:1])
         built = graph.finish({"f": model(inputs[0], graph), "df": model.pull_back(*inputs, graph)})
         proto = helper.make_model(built, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", 17)])

@@ -40,6 +40,12 @@ class NumpyOps:
     def dtype(self, x: Array) -> str:
         return x.dtype.type.__name__  # a tenth of the time of `dtype.name`
 
+    def sum(self, x: Array, axis: Any = None, keepdims: Any = False) -> Array:
+        return np.add.reduce(x, axis, keepdims=keepdims)  # on one row, `np.sum` takes longer to get there than this
+
+    def max(self, x: Array, axis: Any = None, keepdims: Any = False) -> Array:
+        return np.maximum.reduce(x, axis, keepdims=keepdims)
+
     def cast(self, x: Array, dtype: Any) -> Array:
         return x.astype(dtype, copy=False)
 
