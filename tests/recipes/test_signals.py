@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import zoo
 from zoo.export.onnx_model import OnnxModel
+from zoo.export.serving import chunk_inputs
 from zoo.training.progress import Reporter
 from zoo.training.signals import read_out
 from zoo.training.signals.features import without_read_outs
@@ -139,6 +140,15 @@ def test_weighing_features_by_their_labels_does_not_flatter_the_score():
     assert train(x, np.arange(60) % 2, effort=0.5).card["scores"]["validation"]["accuracy"] < 0.7
 
 
+@pytest.mark.parametrize(("classes", "rows", "kept"), [(3, 120, 200), (2, 90, 200), (2, 120, 100)])
+def test_only_a_single_output_on_many_rows_loses_features(classes, rows, kept, monkeypatch):
+    monkeypatch.setattr(read_out, "_KEPT_FEATURES", 200)
+    monkeypatch.setattr(read_out, "_WEIGHED_ROWS", 60)
+    x, y = bursts(rows, length=24)
+    blocks = train(x, y % classes, effort=1, baseline=False).fitted.network.blocks
+    assert sum(block.network.split(block.weights)[-2].any(axis=1).sum() for block in blocks) == kept
+
+
 def test_row_weights_decide_between_contradicting_rows():
     x, y = bursts(60)
     table = pd.DataFrame(np.vstack([x, x + 1e-3])).add_prefix("t").assign(weight=np.repeat([1, 1e-4], 60))
@@ -214,9 +224,11 @@ def test_two_targets_are_learnt_and_exported_with_their_gradient(tmp_path):
     assert exported["gradient"].shape == (100, 2, 6)
 
 
-def test_the_loop_in_an_export_joins_uneven_chunks(model, tmp_path, monkeypatch):
-    monkeypatch.setattr("zoo.export.serving._CHUNK_NUMBERS", 10_000)
-    x = bursts(31, seed=1, length=75)[0]
+def test_the_loop_in_an_export_joins_uneven_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr("zoo.export.serving._CHUNK_NUMBERS", 40_000)
+    x = np.random.default_rng(0).normal(size=(31, 75))
+    model = train(x[:, :12], x[:, 0] > 0)  # short signals make few scales, and so a small graph
+    assert 1 < chunk_inputs(model.fitted) // 75 < 31
     loaded = tf.saved_model.load(model.export(tmp_path / "saved", "savedmodel"))
     served = loaded.signatures["serving_default"](features=tf.constant(x))
     np.testing.assert_allclose(served["probabilities"], probabilities(model, x), atol=1e-4)

@@ -15,7 +15,7 @@ from zoo.networks.blocks import Block
 from zoo.system.memory import require_memory
 from zoo.system.threads import share_out, single_threaded_blas
 from zoo.training.signals import ridge
-from zoo.training.signals.discriminant import discriminant
+from zoo.training.signals.discriminant import discriminant, suits_logistic
 from zoo.training.signals.features import feature_kinds
 from zoo.training.signals.holdouts import Holdout, Kinship, checked_rows, rows_left_out
 from zoo.training.signals.relevance import Emphasis, Relevance, Selection
@@ -34,7 +34,10 @@ _WEIGHED_ROWS = 2000
 _TRIAL_ROWS = 800
 _CHECKED_ROWS = 4000
 _KEPT_FEATURES = 8192
-"""Half as many are kept from more rows than are weighed, since the solve is cubic in the lesser of the two."""
+"""The solve is cubic in the lesser of rows and features, so a single output on many rows makes do with half as many.
+
+Several outputs do not: the features that tell the easy classes apart rank first, and would crowd out the rest.
+"""
 _FOLDS = 5
 _CHUNK_NUMBERS = 20_000_000
 _CHUNK_WORK = 10**11
@@ -74,7 +77,8 @@ def fit_read_out(trainer: Trainer, blocks: list[Block], rows: Rows, kinship: Kin
     apart = _kept_apart(kinship) if len(rows) > _FEW_ROWS else []
     order = trainer.random("order").permutation(len(rows))
     weighed = order[~np.isin(order, rows_left_out(apart))][:_WEIGHED_ROWS]
-    most = min(width, max(64, int(effort * _KEPT_FEATURES / (1 + (len(rows) > _WEIGHED_ROWS)))))
+    halved = y.shape[1] == 1 and 2 * len(rows) > _KEPT_FEATURES
+    most = min(width, max(64, int(effort * _KEPT_FEATURES / (1 + halved))))
     size = 24 * min(len(rows), most) ** 2 + rows.x.itemsize * (3 * len(weighed) * width + min(len(rows), most) * most)
     require_memory(size, f"Fitting {width:,} features to {len(rows):,} rows", "Lower effort.")
 
@@ -110,10 +114,12 @@ def fit_read_out(trainer: Trainer, blocks: list[Block], rows: Rows, kinship: Kin
     kernel, bias = np.zeros((width, y.shape[1])), solution.bias
     kernel[selection.columns] = solution.kernel * selection.scale[:, None]
     if classes:
-        matrix, offset = discriminant(scores := left_out.copy(), y, weights, holdouts)
+        scores, logistic = left_out.copy(), suits_logistic(left_out, y, holdouts)
+        matrix, offset = discriminant(scores, y, weights, holdouts, logistic)
         kernel, bias = kernel @ matrix, bias @ matrix + offset
         for fold in range(_FOLDS):
-            matrix, offset = discriminant(scores, y, weights, [h for i, h in enumerate(holdouts) if i % _FOLDS != fold])
+            others = [each for i, each in enumerate(holdouts) if i % _FOLDS != fold]
+            matrix, offset = discriminant(scores, y, weights, others, logistic)
             own = checked_rows(holdouts[fold::_FOLDS])
             left_out[own] = scores[own] @ matrix + offset
     kernel = kernel.astype(rows.x.dtype)
