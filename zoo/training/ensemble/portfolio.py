@@ -64,7 +64,7 @@ NOISELESS_RISK, SMOOTH_RISK, SMOOTH_MARGIN = 0.015, 0.1, 1.15
 PROCESS_ROWS, PROCESS_INPUTS, PROCESS_TARGETS = 500, 32, 4
 """The largest table for random features, at an effort of 1."""
 
-STUDENT_STYLE = Style(0.85, (2, 60), jumps=0.5, rate=0.015, decay=0.05, input_decay=0.1, whiten=True)
+STUDENT_STYLE = Style(0.85, (3, 150), jumps=0.5, rate=0.015, decay=0.05, input_decay=0.1, whiten=True)
 
 UNTUNED_SHARES = {"rough": 0.4, "fine": 0.2, "robust": 0.2, "smooth": 0.2}
 """A mixture that is seldom far from the best."""
