@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from zoo.engines.base import Batches, Members, Rows
+from zoo.engines.base import Batches, Chunk, Members, Rows
 from zoo.networks.blocks import Block, BlockSum
 from zoo.networks.losses import SQUARED, Loss, margin_loss
 from zoo.networks.parallel import ParallelNetwork
@@ -42,21 +42,23 @@ def draw(network, count=37, dtype="float64", loss=SQUARED):
     return random.normal(0, 0.5, network.size).astype(dtype), Rows(*(array.astype(dtype) for array in arrays))
 
 
-def draw_members(network, weights, num_rows, steps=6, batch=11):
+def draw_chunk(network, dtype, loss=SQUARED, steps=6, batch=11, turned=(0, 2)):
+    weights, table = draw(network, 37, dtype, loss)
     random, blocks = np.random.default_rng(1), weights.reshape(network.num_subnetworks, -1)
 
     def uniform(high, shape=blocks.shape):
-        return random.uniform(0, high, shape).astype(weights.dtype)
+        return random.uniform(0, high, shape).astype(dtype)
 
     count = len(blocks)
     offset, jitter = uniform(1, (count, network.outputs)), uniform(0.3, (count, network.inputs))
-    sizes = {layer: size + 1 for layer, size in enumerate(network.sizes[:-1]) if layer != 1}
+    sizes = {layer: network.sizes[layer] + 1 for layer in turned}
     bases = {layer: np.linalg.qr(uniform(1, (count, size, size)))[0] for layer, size in sizes.items()}
-    members = Members(blocks.copy(), uniform(0.1), uniform(0.1), uniform(0.05), uniform(0.1), offset, jitter, bases)
-    rows, positions = random.integers(num_rows, size=(count, 19)), random.integers(19, size=(steps, batch))
-    noise, starts = uniform(1, 50 + network.inputs * batch), random.integers(50, size=steps)
+    members = Members(blocks, uniform(0.3), uniform(0.1), uniform(0.05), uniform(0.1), offset, jitter, bases, 0.3)
+    rows, positions = random.integers(37, size=(count, 19)), random.integers(19, size=(steps, batch))
+    noise, starts = uniform(1, 50 + (network.inputs + sum(network.widths)) * batch), random.integers(50, size=steps)
     by_step = random.random(steps), random.random(steps)
-    return members, Batches(rows.astype(np.int32), positions.astype(np.int32), *by_step, noise, starts)
+    batches = Batches(rows.astype(np.int32), positions.astype(np.int32), *by_step, noise, starts)
+    return Chunk(network, table, loss, members, batches)
 
 
 def automatic(network, weights, rows, loss):
@@ -79,12 +81,11 @@ def automatic(network, weights, rows, loss):
 
 
 def member_results(engine, network, dtype, loss=SQUARED):
-    """The weights and moments after a chunk of steps, and the members' outputs then."""
-    weights, rows = draw(network, 37, dtype, loss)
-    members, batches = draw_members(network, weights, len(rows))
-    engine.train_members(network, rows, loss, members, batches)
-    outputs = engine.member_outputs(replace(network, num_subnetworks=1), members.weights, rows.x, batches.rows)
-    return members.weights, members.mean, members.square, outputs
+    """The weights and moments after two chunks of steps, and the members' outputs then."""
+    chunk = draw_chunk(network, dtype, loss)
+    (members,) = engine.train_members([replace(chunk, members=engine.train_members([chunk])[0])])
+    outputs = engine.member_outputs(network, members.weights, chunk.rows.x, chunk.batches.rows)
+    return members.weights, np.asarray(members.mean), np.asarray(members.square), outputs
 
 
 def assert_close(actual, expected, dtype="float64"):

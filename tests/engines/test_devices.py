@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import zoo
-from tests.engines.problems import PARALLEL, assert_close, member_results
-from tests.engines.two_devices import SETTINGS, table
+from tests.engines.problems import assert_close
+from tests.engines.two_devices import SETTINGS, results, table
 from zoo.engines import choose_engine
 
 ROOT = Path(__file__).parents[2]
@@ -45,7 +45,7 @@ def test_two_devices_agree_with_one(backend, alone, tmp_path):
     np.testing.assert_allclose(predictions, model.predict(table())["y_prediction"], atol=1e-9)
     assert np.std(predictions - table()["y"]) < 0.3 * np.std(table()["y"])
     with np.load(tmp_path / "members.npz") as stored:
-        expected = member_results(choose_engine("fused"), PARALLEL, "float32")
+        expected = results(choose_engine("fused"))
         for ours, theirs in zip(stored.values(), expected, strict=True):
             assert_close(ours, theirs, "float32")
     if backend == "JAX":

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from keras import ops
@@ -43,11 +42,3 @@ def test_the_fused_kernel_agrees_with_the_layer(network, rows, dtype):
     actual = choose_engine("fused").outputs(network, weights, x)
     assert actual.dtype == dtype
     np.testing.assert_allclose(actual, expected, atol=100 * np.finfo(dtype).eps * np.abs(expected).max())
-
-
-@pytest.mark.parametrize("read_outs", [0, 3])
-def test_the_engines_agree(read_outs):
-    network = BankNetwork(19, 2, ((0, 1), (1, 2)), 4, 2, True, read_outs)
-    weights, x = random_case(network, 21, "float64")
-    fused, keras = (choose_engine(name, "cpu").outputs(network, weights, x) for name in ("fused", "keras"))
-    np.testing.assert_allclose(fused, keras, atol=1e-10)

@@ -13,19 +13,26 @@ from tests.engines.problems import (
     assert_close,
     automatic,
     draw,
-    member_results,
+    draw_chunk,
 )
 from zoo.engines import choose_engine
 from zoo.engines.base import Ball
 from zoo.engines.keras import engine as keras_engine
 from zoo.engines.keras import tensorflow_backend
+from zoo.networks.arrays import NUMPY
+from zoo.networks.blocks import Block
+from zoo.networks.filter_bank import BankNetwork
 from zoo.networks.losses import SQUARED
 from zoo.networks.parallel import ParallelNetwork
+from zoo.networks.profile import ProfileNetwork
+from zoo.training.signals import ridge
+from zoo.training.signals.relevance import Selection
 
 
 @pytest.fixture
 def engine(monkeypatch):
     monkeypatch.setitem(keras_engine.TILE_NUMBERS, "cpu", 1)  # several tiles, the last of them padded
+    monkeypatch.setattr(keras_engine, "HOST_WORK", 0)
     return choose_engine("keras", "cpu")
 
 
@@ -54,12 +61,21 @@ def test_descent_is_the_fused_engines(engine, steps, radius):
     assert_close(engine.objective(INTERACTION, rows, SQUARED).descend(*arguments), expected)
 
 
-@pytest.mark.parametrize(("dtype", "name"), [("float64", "squared"), ("float32", "softmax")])
-def test_members_train_alike_in_both_engines(engine, dtype, name):
-    actual, expected = (member_results(e, PARALLEL, dtype, LOSSES[name]) for e in (engine, choose_engine("fused")))
-    assert np.abs(expected[0].ravel() - draw(PARALLEL, 37, dtype, LOSSES[name])[0]).max() > 0.01
-    for ours, theirs in zip(actual, expected, strict=True):
-        assert_close(ours, theirs, dtype)
+def test_the_features_of_signals_and_their_gram_matrix_are_summed_on_the_device(engine):
+    networks = BankNetwork(9, 2, ((0, 1), (1, 2)), 4, 1, False, normalize=True), ProfileNetwork(9, 2, 4)
+    blocks, rows = [Block(each, draw(each)[0]) for each in networks], draw(networks[0], 150)[1]  # two calls of tiles
+    rows.x[::3, 12:] = np.nan
+    features = np.hstack([each.network.forward(each.weights, rows.x, NUMPY) for each in blocks])
+    columns = np.arange(0, features.shape[1], 3)
+    selection = Selection(columns, np.cos(columns), np.sqrt(columns), {})
+    design = np.column_stack([(features[:, columns] - np.cos(columns)) * np.sqrt(columns), np.ones(150), rows.y])
+    expected = 1 + np.einsum("n,ni,nj->ij", rows.weights, design, design)
+
+    def moments(features, y, weights, ops):
+        return ridge.moments(selection(features, ops), y, weights, ops)
+
+    for each in (engine, choose_engine("fused")):
+        assert_close(each.summed(moments, np.ones_like(expected), blocks, rows), expected)
 
 
 def test_new_objectives_and_chunk_lengths_trace_once_and_without_tf32(engine, monkeypatch):
@@ -79,24 +95,26 @@ def test_new_objectives_and_chunk_lengths_trace_once_and_without_tf32(engine, mo
 
 def test_xla_compiles_no_argument_in_as_a_constant(monkeypatch):
     """It would then compile again for every chunk. Such an argument is missing from the program's parameters."""
-    checked, graph = [], tensorflow_backend._graph
 
     def checking(function, xla):
         def call(*arguments):
-            text = compiled.experimental_get_compiler_ir(*arguments)("hlo")
-            checked.append((text[text.index("ENTRY") :].count(" parameter("), len(tf.nest.flatten(arguments))))
-            return compiled(*arguments)
+            text = graph(function, xla).experimental_get_compiler_ir(*arguments)("hlo")
+            assert text[text.index("ENTRY") :].count(" parameter(") == len(tf.nest.flatten(arguments))
+            raise StopIteration  # with no need to compile it
 
-        compiled = graph(function, xla)
         return call
 
+    graph = tensorflow_backend._graph
     monkeypatch.setattr(tensorflow_backend, "_graph", checking)
-    engine, network = keras_engine.KerasEngine(tensorflow_backend.TensorFlowBackend("cpu")), ParallelNetwork(2, 2, (1,))
+    engine, network = (
+        keras_engine.KerasEngine(tensorflow_backend.TensorFlowBackend("cpu")),
+        ParallelNetwork(2, 2, (2, 1)),
+    )
     weights, rows = draw(network)
-    engine.objective(network, rows, SQUARED).descend(weights, np.ones(3), Ball(weights, 1.0))
-    member_results(engine, network, "float64")
-    parameters, arguments = zip(*checked, strict=True)
-    assert parameters == arguments
+    with pytest.raises(StopIteration):
+        engine.objective(network, rows, SQUARED).descend(weights, np.ones(3), Ball(weights, 1.0))
+    with pytest.raises(StopIteration):
+        engine.train_members([draw_chunk(network, "float64", turned=(0,))])
 
 
 def test_rows_are_placed_once_and_not_kept_alive(engine, monkeypatch):

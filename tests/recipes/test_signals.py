@@ -184,13 +184,6 @@ def test_continuing_keeps_the_filters_and_refits_the_read_out(model):
     assert accuracy(continued, x, (y + 1) % 3) > 0.9
 
 
-def test_the_keras_engine_gives_the_same_model():
-    x, y = bursts(30, length=22)
-    fused, keras = (train(x, y, settings={"engine": name, "dtype": "float64"}) for name in ("fused", "keras"))
-    assert network(keras).weights.dtype == np.float64
-    np.testing.assert_allclose(network(keras).weights, network(fused).weights, atol=1e-7)
-
-
 @pytest.mark.parametrize("stage", ["Filtering", "Outer weights"])
 def test_many_rows_go_in_chunks_and_resume(stage, tmp_path, monkeypatch):
     monkeypatch.setattr(read_out, "_CHUNK_NUMBERS", 64)

@@ -1,17 +1,22 @@
 """The seam between training and arithmetic. An engine computes gradients and runs steps; it decides nothing.
 
-Everything that crosses the seam is a NumPy array. The precision of the rows is the precision of the work.
+All that crosses the seam is a NumPy array, or a `Resident` one. The precision of the rows is that of the work.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
+from zoo.networks.arrays import Array, Ops
 from zoo.networks.base import Network
+from zoo.networks.blocks import Block
 from zoo.networks.losses import Loss
 from zoo.networks.parallel import ParallelNetwork
+
+Statistic = Callable[[Array, Array, Array, Ops], Array]
+"""Of some rows' features, targets and weights. It adds up over rows, and a row of no weight adds nothing."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,17 @@ class Objective(Protocol):
 
 
 @dataclass(frozen=True)
+class Resident:
+    """An array that stays on a device until NumPy asks for it. `place` tells its engine where it is."""
+
+    fetch: Callable[[], np.ndarray]
+    place: Any
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.fetch(), dtype)
+
+
+@dataclass(frozen=True)
 class Members:
     """M subnetworks in their tanh form (see `ParallelNetwork.from_tanh`), each with its own loss and rows.
 
@@ -58,11 +74,13 @@ class Members:
 
     Adam sees the gradient times `rate`. Where layer l has an orthogonal matrix Q = `bases[l][m]`, Adam works in
     that basis: it sees QᵀG for the layer's `(fan_in + 1, fan_out)` gradient G, and its direction D is used as QD.
+    The first moments are turned into it for the chunk. The second stay as they are, but none below its first moment's
+    square, or the next step along an axis without variance, such as the sum of a column's indicators, would be huge.
     """
 
     weights: np.ndarray  # (M, block), like the next four
-    mean: np.ndarray
-    square: np.ndarray
+    mean: np.ndarray | Resident
+    square: np.ndarray | Resident
     rate: np.ndarray
     decay: np.ndarray
     offset: np.ndarray  # (M, outputs)
@@ -73,7 +91,7 @@ class Members:
 
 @dataclass(frozen=True)
 class Batches:
-    """A chunk of steps. At step s member m trains on the rows `rows[m, positions[s]]`.
+    """At step s member m trains on the rows `rows[m, positions[s]]`.
 
     Its loss is the mean over that batch of row weight times row loss. To input i of the batch's row t it adds
     `jitter[m, i] * noise[noise_starts[s] + i * batch + t]`. SiLU neuron j, counted through all the layers, is
@@ -88,9 +106,22 @@ class Batches:
     noise_starts: np.ndarray  # (steps,), int64
 
 
+@dataclass(frozen=True)
+class Chunk:
+    """Some Adam steps for some members."""
+
+    network: ParallelNetwork
+    rows: Rows
+    loss: Loss
+    members: Members
+    batches: Batches
+
+
 class Engine(Protocol):
     description: str
     """For the summary and the card, such as "fused CPU engine, 2 threads"."""
+    bulk: bool
+    """Whether small calls leave it idle, so that it is best given much work at once."""
 
     def outputs(self, network: Network, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
         """The network's untruncated outputs, `(n, outputs)`."""
@@ -100,12 +131,17 @@ class Engine(Protocol):
         """What each subnetwork adds to the outputs, `(n, K, outputs)`."""
         ...
 
+    def summed(self, statistic: Statistic, start: np.ndarray, blocks: Sequence[Block], rows: Rows) -> np.ndarray:
+        """`start` plus the rows' statistic, whose features are the outputs of the blocks' networks, side by side."""
+        ...
+
     def objective(self, network: Network, rows: Rows, loss: Loss) -> Objective: ...
 
-    def train_members(
-        self, network: ParallelNetwork, rows: Rows, loss: Loss, members: Members, batches: Batches
-    ) -> None:
-        """Run the chunk of Adam steps, and write the new weights and moments into `members`' own arrays."""
+    def train_members(self, chunks: Sequence[Chunk]) -> list[Members]:
+        """Each chunk's members, with the weights and moments after its steps.
+
+        The next chunks of some or all of them may follow in one call, with new batches, rates, decays and bases.
+        """
         ...
 
     def member_outputs(

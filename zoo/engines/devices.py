@@ -34,11 +34,14 @@ class Backend(Hashable, Protocol):
     """The devices on all hosts together."""
     description: str
 
-    def shard(self, array: np.ndarray) -> Any:
-        """Give each device an equal run of the first axis."""
+    def shard(self, array: Any) -> Any:
+        """Give each device an equal run of the first axis, of a NumPy array or of a `joined` result."""
 
     def share(self, array: np.ndarray) -> Any:
         """Give each device the whole array."""
+
+    def fetch(self, array: Any) -> np.ndarray:
+        """Bring a result home. No other process takes part."""
 
     def gradient(self, function: Function, weights: Any) -> Any: ...
 
@@ -49,7 +52,7 @@ class Backend(Hashable, Protocol):
         """The devices' results, one after another along the first axis."""
 
     def compile(self, function: Function) -> Function:
-        """A function from device arrays to NumPy arrays, whose products keep their full precision."""
+        """A function of device arrays, whose products keep their full precision."""
 
 
 @cache
@@ -108,7 +111,7 @@ def workers_agree(value: Any) -> bool:
     joined = backend("gpu" if has_gpu() else "cpu")
     digest = np.frombuffer(hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest(), np.int32)
     gather = joined.compile(joined.joined(lambda own, _: own))
-    return bool((gather(joined.shard(np.tile(digest, (joined.count, 1))), ()) == digest).all())
+    return bool((joined.fetch(gather(joined.shard(np.tile(digest, (joined.count, 1))), ())) == digest).all())
 
 
 def _backend_module() -> ModuleType | None:

@@ -4,7 +4,7 @@ The embedding is that of Gorishniy, Rubachev and Babenko (2022). As in RealMLP (
 2024), each input is kept beside it, with a learnt scale.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +12,9 @@ import numpy as np
 
 from zoo.networks.arrays import NUMPY, Array, Ops
 from zoo.networks.parallel import Layers, ParallelNetwork, layer_sums, rows_last, subnetworks, weighted_heads
+
+Activation = Callable[[int, Array], Array]
+"""From a hidden layer's number and its sums to its values."""
 
 
 @dataclass(frozen=True)
@@ -47,14 +50,11 @@ class EmbeddedNetwork(ParallelNetwork):
     def contributions(self, weights: Array, x: Array, ops: Ops) -> Array:
         return self.terms(self.split(weights, ops), x, ops)
 
-    def member_outputs(self, weights: Array, x: Array, ops: Ops, dropout: Sequence[Array] = ()) -> Array:
-        return self.terms(self.split(weights, ops), x, ops, dropout)
-
-    def terms(self, parts: Sequence[Array], x: Array, ops: Ops, dropout: Sequence[Array] = ()) -> Array:
-        """`contributions`, with the weights as `split` gives them."""
+    def terms(self, parts: Sequence[Array], x: Array, ops: Ops, activation: Activation | None = None) -> Array:
+        """`contributions`, with the weights as `split` gives them. In training, `activation` replaces SiLU."""
         if not ops.serving:
             return weighted_heads(
-                self._pass(self._folded(parts, ops), self._each(x, ops), ops, dropout)[-1], parts[-1], ops
+                self._pass(self._folded(parts, ops), self._each(x, ops), ops, activation)[-1], parts[-1], ops
             )
         pairs = zip(self._subnetworks(parts), parts[-1], strict=True)
         terms = ops.concatenate([ops.matmul(self._pass(own, x, ops)[-1], outer) for own, outer in pairs], axis=1)
@@ -111,13 +111,13 @@ class EmbeddedNetwork(ParallelNetwork):
         x = rows_last(x, ops)
         return x if len(x.shape) == 3 else ops.tile(ops.expand_dims(x, 0), (self.num_subnetworks, 1, 1))
 
-    def _pass(self, layers: Layers, x: Array, ops: Ops, dropout: Sequence[Array] = ()) -> list[Array]:
-        """The angles, the sums of each hidden layer, and the heads. `dropout` has factors for the hidden layers."""
+    def _pass(self, layers: Layers, x: Array, ops: Ops, activation: Activation | None = None) -> list[Array]:
+        """The angles, the sums of each hidden layer, and the heads."""
         found = [None]
         if self.periodic:
             found = [layer_sums(x[:, : self.periodic], *layers[0], ops)]
             x = ops.concatenate([x, ops.sin(found[0])], axis=1)
         for layer, (kernel, bias) in enumerate(layers[1:-1]):
             found.append(z := layer_sums(x, kernel, bias, ops))
-            x = z * ops.sigmoid(z) * dropout[layer] if dropout else z * ops.sigmoid(z)
+            x = activation(layer, z) if activation else z * ops.sigmoid(z)
         return [*found, ops.tanh(layer_sums(x, *layers[-1], ops))]

@@ -168,11 +168,6 @@ class ParallelNetwork(Network):
         heads = ops.reshape(_heads_side_by_side(layers, x, ops), (-1, *outer.shape[:2]))
         return heads * outer[:, 0] if self.widths[-1] == 1 else weighted_heads(rows_last(heads, ops), outer, ops)
 
-    def member_outputs(self, weights: Array, x: Array, ops: Ops, dropout: Sequence[Array] = ()) -> Array:
-        """`contributions` of subnetworks in their tanh form. Only SiLU layers take `dropout`."""
-        logistic, offsets = self.from_tanh(weights, ops)
-        return self.contributions(logistic, x, ops) + offsets
-
     def layer_inputs(self, weights: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
         """What each layer of one tanh-form subnetwork reads."""
         return layer_values(subnetworks(self.layers(weights)[0])[0][:-1], x, np.tanh, np)

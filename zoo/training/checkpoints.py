@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from zoo.engines.base import Resident
 from zoo.engines.devices import is_chief
 from zoo.errors import ZooError
 from zoo.system.files import staged
@@ -85,7 +86,9 @@ class Checkpoint:
                     (draft / "identity.json").write_text(json.dumps(self._identity), encoding="utf-8")
             for stage, state in self._unsaved.items():
                 values = {field.name: getattr(state, field.name) for field in dataclasses.fields(state)}
-                arrays: dict[str, Any] = {k: values.pop(k) for k in list(values) if isinstance(values[k], np.ndarray)}
+                arrays: dict[str, Any] = {
+                    k: values.pop(k) for k in list(values) if isinstance(values[k], np.ndarray | Resident)
+                }
                 with staged(self.folder / f"stage-{stage}.npz") as draft:
                     np.savez(draft, json=json.dumps(values), **arrays)
             self._started = True

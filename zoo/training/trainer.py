@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -35,6 +35,9 @@ class Trainer:
     reporter: Reporter = field(default_factory=Reporter)
     checkpoint: Checkpoint | None = None
     notices: list[str] = field(default_factory=list)
+    postponing: bool = False
+    ready: dict[str, Any] = field(default_factory=dict)
+    """These two are for `zoo.training.bagging.adam.together`."""
     _stages: int = 0
 
     def random(self, stream: str, *counters: int) -> np.random.Generator:
@@ -48,13 +51,24 @@ class Trainer:
 
     def run(self, label: str, state: State, advance: Callable[[State], State], done: Callable[[State], float]) -> State:
         """Replace the state by `advance(state)`, which must leave its argument as it is, until `done` reaches 1."""
-        self._stages += 1
-        if self.checkpoint:
-            state = self.checkpoint.restore(self._stages, state)
-        while (fraction := done(state)) < 1:
+        return self.run_all(label, [state], lambda due: [advance(due[0])], lambda _, state: done(state))[0]
+
+    def run_all(
+        self,
+        label: str,
+        states: list[State],
+        advance: Callable[[dict[int, State]], list[State]],
+        done: Callable[[int, State], float],
+    ) -> list[State]:
+        """Several stages side by side. `advance` is given those that are not done, by their place in the list."""
+        first, self._stages = self._stages + 1, self._stages + len(states)
+        states = [self.checkpoint.restore(first + i, s) if self.checkpoint else s for i, s in enumerate(states)]
+        while (fraction := min(fractions := [done(*each) for each in enumerate(states)])) < 1:
             self.reporter.progress(label, fraction)
-            state = advance(state)
-            if self.checkpoint:
-                self.checkpoint.note(self._stages, state)
+            due = {i: state for i, state in enumerate(states) if fractions[i] < 1}
+            for i, state in zip(due, advance(due), strict=True):
+                states[i] = state
+                if self.checkpoint:
+                    self.checkpoint.note(first + i, state)
         self.reporter.progress(label, 1.0)
-        return state
+        return states

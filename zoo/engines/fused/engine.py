@@ -1,13 +1,17 @@
 """The fused engine's side of the seam: it cuts work into shards and hands them to the kernels."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
-from zoo.engines.base import Ball, Batches, Members, Rows
+from zoo.engines.base import Ball, Batches, Chunk, Members, Rows, Statistic
 from zoo.engines.fused import parallel
 from zoo.engines.fused.forward import Sweeper, aligned_zeros, network_forward, shards, subnetwork_sums, unlabelled
 from zoo.engines.fused.simd import VECTOR_BYTES, kernel, part
 from zoo.networks import updates
 from zoo.networks.base import Network
+from zoo.networks.blocks import Block
 from zoo.networks.losses import SQUARED, Loss
 from zoo.networks.parallel import ParallelNetwork
 from zoo.system.threads import num_threads, share_out
@@ -16,6 +20,8 @@ _gradient_step = part(updates.gradient_step)
 
 
 class FusedEngine:
+    bulk = False
+
     def __init__(self) -> None:
         self.description = f"fused CPU engine, {num_threads()} thread{'s' * (num_threads() > 1)}"
 
@@ -25,17 +31,26 @@ class FusedEngine:
     def contributions(self, network: ParallelNetwork, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
         return subnetwork_sums(network, weights, x, network.num_subnetworks)
 
+    def summed(self, statistic: Statistic, start: np.ndarray, blocks: Sequence[Block], rows: Rows) -> np.ndarray:
+        features = np.hstack([self.outputs(block.network, block.weights, rows.x) for block in blocks])
+        return start + statistic(features, rows.y, rows.weights, np)
+
     def objective(self, network: Network, rows: Rows, loss: Loss) -> "FusedObjective":
         return FusedObjective(network, rows, loss)
 
-    def train_members(
-        self, network: ParallelNetwork, rows: Rows, loss: Loss, members: Members, batches: Batches
-    ) -> None:
+    def train_members(self, chunks: Sequence[Chunk]) -> list[Members]:
+        return [self._train(each.network, each.rows, each.loss, each.members, each.batches) for each in chunks]
+
+    def _train(self, network: ParallelNetwork, rows: Rows, loss: Loss, members: Members, batches: Batches) -> Members:
         dtype, batch = rows.x.dtype, batches.positions.shape[1]
         sweeper = Sweeper(network, rows, loss, kept=1, scale=1 / batch)
         steps, shrinks = (batches.step_sizes * batches.corrections).astype(dtype), batches.step_sizes.astype(dtype)
         noise = np.pad(batches.noise.astype(dtype), (0, VECTOR_BYTES))  # a tile's spare columns read past the end
-        arrays = (members.weights, members.mean, members.square, members.rate, members.decay)
+        weights, mean, square = (np.array(each) for each in (members.weights, members.mean, members.square))
+        arrays, means, squares = (
+            (weights, mean, square, members.rate, members.decay),
+            *map(network.dense, (mean, square)),
+        )
         constants = tuple(dtype.type(value) for value in updates.ADAM)
         turned = np.isin(np.arange(len(network.widths)), list(members.bases))
         lines = 1 + 2 * max((basis.shape[1] for basis in members.bases.values()), default=0)
@@ -44,6 +59,9 @@ class FusedEngine:
         dropout = np.array([members.dropout] if members.dropout else [], dtype)
 
         def train(m: int, worker: int) -> None:
+            for layer, basis in members.bases.items():
+                means[layer][m] = basis[m].T @ means[layer][m]
+                np.maximum(squares[layer][m], means[layer][m] ** 2, out=squares[layer][m])
             bases = np.concatenate([sweeper.nothing, *(members.bases[i][m].ravel() for i in sorted(members.bases))])
             jitter = members.jitter[m] if members.jitter[m].any() else members.jitter[m, :0]
             parallel.run_member(
@@ -53,7 +71,10 @@ class FusedEngine:
                 sweeper.scratch[worker], sweeper.tile, sweeper.no_results, np.zeros_like(arrays[0][:1]),
             )  # fmt: skip
 
-        share_out(train, len(members.weights))
+        share_out(train, len(weights))
+        for layer, basis in members.bases.items():
+            means[layer][:] = basis @ means[layer]
+        return replace(members, weights=weights, mean=mean, square=square)
 
     def member_outputs(
         self, network: ParallelNetwork, weights: np.ndarray, x: np.ndarray, rows: np.ndarray

@@ -1,5 +1,7 @@
 """The Keras engine on JAX, with the rows split over one process's devices."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import jax
@@ -29,11 +31,15 @@ class JaxBackend:
         self.kind, self.count = device, self._mesh.size
         self.description = f"JAX, {self.count} {device.upper()}{'s' * (self.count > 1)}"
 
-    def shard(self, array: np.ndarray) -> Any:
+    def shard(self, array: Any) -> Any:
         return self._place(array, _SPLIT)
 
     def share(self, array: np.ndarray) -> Any:
         return self._place(array, _WHOLE)
+
+    def fetch(self, array: Any) -> np.ndarray:
+        with self._memory_errors():  # a call returns before its work is done, so it may fail only now
+            return np.array(array)
 
     def gradient(self, function: Function, weights: Any) -> Any:
         return jax.grad(function)(weights)
@@ -50,19 +56,23 @@ class JaxBackend:
         def call(*arguments: Any) -> Any:
             # Keras's own switch is not enough for gradients: some of JAX's rules would put float32 zeros in them.
             wide = any(array.dtype == np.float64 for array in jax.tree.leaves(arguments))
-            try:
-                with jax.default_matmul_precision("highest"), jax.enable_x64(wide):
-                    return jax.tree.map(np.array, compiled(*arguments))
-            except jax.errors.JaxRuntimeError as error:
-                if "RESOURCE_EXHAUSTED" not in str(error):
-                    raise
-                raise MemoryError(f"The {self.kind.upper()} cannot hold this network and its rows.") from error
+            with self._memory_errors(), jax.default_matmul_precision("highest"), jax.enable_x64(wide):
+                return compiled(*arguments)
 
         return call
+
+    @contextmanager
+    def _memory_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except jax.errors.JaxRuntimeError as error:
+            if "RESOURCE_EXHAUSTED" not in str(error):
+                raise
+            raise MemoryError(f"The {self.kind.upper()} cannot hold this network and its rows.") from error
 
     def _on_each(self, function: Function, result: PartitionSpec) -> Function:
         return jax.shard_map(function, mesh=self._mesh, in_specs=(_SPLIT, _WHOLE), out_specs=result, check_vma=False)
 
     def _place(self, array: np.ndarray, spec: PartitionSpec) -> Any:
-        with jax.enable_x64():  # `device_put` rounds a NumPy float64 otherwise
+        with self._memory_errors(), jax.enable_x64():  # `device_put` rounds a NumPy float64 otherwise
             return jax.device_put(array, NamedSharding(self._mesh, spec))

@@ -10,7 +10,9 @@ from typing import Any
 
 from keras import ops
 
+from zoo.engines.base import Statistic
 from zoo.engines.devices import Backend, Function
+from zoo.engines.keras.frame import Frame, Slots, Steps
 from zoo.layers.namespace import KERAS
 from zoo.networks import updates
 from zoo.networks.base import Network
@@ -18,6 +20,7 @@ from zoo.networks.losses import Loss
 from zoo.networks.parallel import ParallelNetwork
 
 _kept = lru_cache(maxsize=32)
+_INTO, _OUT_OF = "mij,mio->mjo", "mij,mjo->mio"
 
 
 @_kept
@@ -25,6 +28,23 @@ def forward(backend: Backend, network: Network, apart: bool) -> Function:
     """`(x, weights)` to the outputs, or with `apart` to each subnetwork's part of them."""
     function = network.contributions if apart else network.forward  # type: ignore[attr-defined]
     return backend.compile(backend.joined(lambda x, weights: ops.map(lambda tile: function(weights, tile, KERAS), x)))
+
+
+@lru_cache(maxsize=1)
+def summation(
+    backend: Backend, networks: tuple[Network, ...], statistic: Statistic, shape: tuple[int, ...]
+) -> Function:
+    """`((x, y, row_weights), (weights, count))` to the statistic of each device's first `count` tiles."""
+
+    def own_part(rows: Any, shared: Any) -> Any:
+        def add(i: Any, total: Any) -> Any:
+            x, y, row_weights = (array[i] for array in rows)
+            features = [each.forward(own, x, KERAS) for each, own in zip(networks, shared[0], strict=True)]
+            return total + statistic(ops.concatenate(features, axis=1), y, row_weights[:, 0], KERAS)
+
+        return ops.fori_loop(0, shared[1], add, ops.zeros(shape, ops.dtype(rows[0])))
+
+    return backend.compile(backend.summed(own_part))
 
 
 @_kept
@@ -49,53 +69,52 @@ def descent(backend: Backend, network: Network, loss: Loss) -> Function:
 
 
 @_kept
-def member_forward(backend: Backend, network: ParallelNetwork) -> Function:
-    """`((weights, rows (M, tiles, tile)), x)` to `(M, tiles, tile, outputs)`. `network` holds one device's members."""
+def member_training(backend: Backend, frame: Frame) -> Function:
+    """`((state, Slots, Steps, rate, decay, bases), (table, count, first))` to the next state, and its weights.
 
-    def outputs(own: Any, x: Any) -> Any:
-        weights, rows = own
-        tiles = ops.map(
-            lambda tile: network.member_outputs(weights, _take(x, tile), KERAS), ops.transpose(rows, (1, 2, 0))
-        )
-        return ops.transpose(tiles, (2, 0, 1, 3))
+    The state is `(slots, 3, size)`: the weights and Adam's two moments. A line of the table is a row's inputs, targets
+    and weight. It takes `count` steps, and `first` is 1 if they start a chunk. The devices divide the slots.
+    """
+    network, hidden = frame.network, frame.network.widths[:-1]
+    spans = list(pairwise(accumulate([network.inputs, *hidden])))
 
-    return backend.compile(backend.joined(outputs))
-
-
-@_kept
-def member_training(
-    backend: Backend, network: ParallelNetwork, loss: Loss, turned: tuple[int, ...], drops: bool
-) -> Function:
-    """The new weights and moments of `Members` after `Batches`. Members share nothing, so the devices divide them."""
-
-    def train(own: Any, shared: Any) -> Any:
-        start, (rate, decay, offset, jitter, rows, *matrices) = own[:3], own[3:]
-        bases = dict(zip(turned, matrices, strict=True))
-        x, y, row_weights, noise, positions, steps, shrinks, noise_starts, count, constants, dropout = shared
-        batch, rows = positions.shape[1], ops.transpose(rows)
-        ends = list(accumulate([network.inputs, *network.widths[:-1] * drops]))
+    def train(own: tuple[Any, Slots, Steps, Any, Any, Any], shared: Any) -> Any:
+        (state, slots, steps, rate, decay, matrices), (table, count, first) = own, shared
+        bases, noise = dict(zip(frame.turned, matrices, strict=True)), ops.reshape(slots.noise, (-1,))
+        places = ops.expand_dims(slots.draws, 2) + ops.arange(frame.batch, dtype="int32")
+        places += ops.arange(network.num_subnetworks, dtype="int32")[:, None, None] * slots.noise.shape[1]
 
         def step(s: Any, state: Any) -> Any:
-            chosen = _take(rows, positions[s])
-            # Not a slice: TensorFlow would compile its start in as a constant, and so compile for every chunk.
-            draws = _take(noise, noise_starts[s] + ops.arange(ends[-1] * batch, dtype="int32"))
-            draws = ops.reshape(draws, (-1, batch))
-            inputs = _take(x, chosen) + jitter * ops.expand_dims(ops.transpose(draws[: network.inputs]), 1)
-            factors = [1 + dropout * draws[start:end] for start, end in pairwise(ends)]
+            # Not slices: TensorFlow would compile their start in as a constant, and so compile for every chunk.
+            chosen, start, sizes = (ops.take(each, s, axis=1) for each in steps)
+            rows, draws = _take(table, ops.transpose(chosen)), _take(noise, start[:, None, None] + places)
+            x = rows[..., : network.inputs] + slots.jitter * ops.transpose(draws[:, : network.inputs], (2, 0, 1))
+
+            def activation(layer: int, z: Any) -> Any:
+                line, tanh, silu, dropout = (slots.activations[:, layer, i, None, None] for i in range(4))
+                gate = ops.sigmoid((2 * tanh + silu) * z)
+                dropped = silu + dropout * draws[:, slice(*spans[layer])]
+                return line * z + tanh * (2 * gate - 1) + dropped * z * gate
 
             def risk(weights: Any) -> Any:
-                losses = loss.rows(
-                    _take(y, chosen), network.member_outputs(weights, inputs, KERAS, factors) + offset, ops
-                )
-                return ops.sum(_take(row_weights, chosen) * losses) / batch
+                outputs = network.terms(network.split(weights, KERAS), x, KERAS, activation) + slots.offset
+                y, total = rows[..., network.inputs : -1], 0
+                for i, loss in enumerate(frame.losses):  # another's loss sees zeros, at which its slope is finite
+                    share = slots.losses[:, i]
+                    total += ops.sum(share * rows[..., -1] * loss.rows(y, outputs * ops.sign(share)[:, None], ops))
+                return total
 
-            weights, mean, square = state
-            slope = _turn(network, rate * backend.gradient(risk, weights), bases, "mij,mio->mjo")
-            direction, mean, square = updates.adam_direction(mean, square, slope, ops.unstack(constants), ops)
-            direction = _turn(network, direction, bases, "mij,mjo->mio")
-            return updates.decayed_step(weights, direction, steps[s] * rate, shrinks[s] * decay), mean, square
+            (weights, mean, square), (size, shrink, *constants) = state, ops.unstack(sizes[..., None], axis=1)
+            slope = _turn(network, rate * backend.gradient(risk, weights), bases, _INTO)
+            direction, mean, square = updates.adam_direction(mean, square, slope, constants, ops)
+            direction = _turn(network, direction, bases, _OUT_OF)
+            return updates.decayed_step(weights, direction, size * rate, shrink * decay), mean, square
 
-        return ops.stack(ops.fori_loop(0, count, step, tuple(start)), axis=1)
+        weights, mean, square = ops.unstack(state, axis=1)
+        mean = _turn(network, mean, bases, _INTO)
+        square = ops.maximum(square, first * slots.turned * mean * mean)
+        weights, mean, square = ops.fori_loop(0, count, step, (weights, mean, square))
+        return ops.stack([weights, _turn(network, mean, bases, _OUT_OF), square], axis=1), weights
 
     return backend.compile(backend.joined(train))
 

@@ -43,10 +43,10 @@ class TensorFlowBackend:
         if config := cluster():
             self.description += f" in {sum(map(len, config['cluster'].values()))} processes"
 
-    def shard(self, array: np.ndarray) -> Any:
+    def shard(self, array: Any) -> Any:
         if not self._strategy:
             return self.share(array)
-        parts = np.split(array, self.count)
+        parts = (np.split if isinstance(array, np.ndarray) else tf.split)(array, self.count)
         places = iter(self._strategy.extended.worker_devices)
 
         def place(context: Any) -> Any:
@@ -58,6 +58,9 @@ class TensorFlowBackend:
     def share(self, array: np.ndarray) -> Any:
         with self._first_device():
             return tf.identity(array)
+
+    def fetch(self, array: Any) -> np.ndarray:
+        return np.array(array)
 
     def gradient(self, function: Function, weights: Any) -> Any:
         with tf.GradientTape() as tape:
@@ -75,7 +78,7 @@ class TensorFlowBackend:
         if not (strategy := self._strategy):
             return function
         each = self._on_each(function)
-        return lambda own, shared: strategy.gather(each(own, shared), axis=0)
+        return lambda own, shared: tf.nest.map_structure(partial(strategy.gather, axis=0), each(own, shared))
 
     def compile(self, function: Function) -> Function:
         # XLA cannot span devices, so with several it compiles each device's work and a graph holds the loop.
@@ -84,7 +87,7 @@ class TensorFlowBackend:
         def call(*arguments: Any) -> Any:
             try:
                 with _full_precision(), self._first_device():
-                    return tf.nest.map_structure(np.array, compiled(*arguments))
+                    return compiled(*arguments)
             except tf.errors.ResourceExhaustedError as error:
                 raise MemoryError(f"The {self.kind.upper()} cannot hold this network and its rows.") from error
             except _LOST as error:

@@ -1,12 +1,13 @@
 """Mini-batch Adam for a bag of subnetworks, in chunks of steps with an out-of-bag check after each."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
-from zoo.engines.base import Batches, Members, Rows
+from zoo.engines.base import Batches, Chunk, Members, Resident, Rows
 from zoo.networks import updates
 from zoo.networks.blocks import Block
 from zoo.networks.losses import Loss
@@ -14,8 +15,10 @@ from zoo.networks.parallel import ParallelNetwork
 from zoo.training.bagging.lasso import sparsified
 from zoo.training.bagging.members import Member, Sides
 from zoo.training.bagging.relevance import focused
-from zoo.training.bagging.whitening import into_bases, out_of_bases
+from zoo.training.bagging.whitening import with_bases
 from zoo.training.trainer import Phase, Trainer
+
+Result = TypeVar("Result")
 
 _BASIS_ROWS = 384
 _FOCUS_ROWS = 128
@@ -75,61 +78,111 @@ class Bagged:
 @dataclass(frozen=True)
 class _AdamState:
     weights: np.ndarray
-    mean: np.ndarray
-    square: np.ndarray
+    mean: np.ndarray | Resident
+    square: np.ndarray | Resident
     outputs: np.ndarray
     best: np.ndarray
     best_outputs: np.ndarray
     history: list[dict[str, float]]
 
 
+class _PostponedError(Exception):
+    """Leaves a task at its first bag, whose `_Run` is the argument."""
+
+
 def train_bag(trainer: Trainer, phase: Phase, bag: Bag, rows: Rows, loss: Loss, course: Course) -> Bagged:
-    network, members, inside, outside = bag.network, bag.members, _stack(bag.sides.inside), _stack(bag.sides.outside)
-    real = np.arange(outside.shape[1]) < np.array([len(own) for own in bag.sides.outside])[:, None]
-    check_y, check_weights = rows.y[outside], rows.weights[outside] * real
-    batch = min(course.batch, inside.shape[1])
-    noise = trainer.random(phase.stream).standard_normal(
-        _NOISE + (network.inputs + sum(network.widths)) * batch, rows.x.dtype
-    )
-    edges = np.unique(np.linspace(0, course.steps, max(course.chunks, course.steps // _CHUNK_STEPS) + 1).astype(int))
+    if phase.stream in trainer.ready:
+        return trainer.ready.pop(phase.stream)
+    run = _Run(trainer, phase, bag, rows, loss, course)
+    if trainer.postponing:
+        raise _PostponedError(run)
+    return _train(trainer, phase.label, [run])[0]
 
-    def check(weights: np.ndarray, step: int) -> tuple[np.ndarray, dict[str, float]]:
-        outputs = trainer.engine.member_outputs(network, weights, rows.x, outside) + members.offset[:, None]
-        known = check_weights.any()
-        return outputs, {
-            "step": step,
-            **({"validation_risk": loss.risk(check_y, outputs, check_weights)} if known else {}),
-        }
 
-    def advance(state: _AdamState) -> _AdamState:
-        chunk = len(state.history)
-        steps, random = np.arange(edges[chunk - 1], edges[chunk]), trainer.random(phase.stream, chunk)
+def together(trainer: Trainer, tasks: Sequence[Callable[[], Result]]) -> list[Result]:
+    """Each task's result. On an engine that wants work in bulk, the first bags of all the tasks train side by side.
+
+    There a task is run as far as that bag, and again from the top once it is trained, as a resumed run would be.
+    """
+    results, runs = dict[int, Result](), list[_Run]()
+    trainer.postponing = trainer.engine.bulk
+    for i, task in enumerate(tasks):
+        try:
+            results[i] = task()
+        except _PostponedError as postponed:
+            runs += postponed.args
+    trainer.postponing = False
+    if runs:
+        label = runs[0].phase.label + f" and {sum(len(run.inside) for run in runs[1:])} more" * (len(runs) > 1)
+        trainer.ready = {run.phase.stream: each for run, each in zip(runs, _train(trainer, label, runs), strict=True)}
+    return [results[i] if i in results else task() for i, task in enumerate(tasks)]
+
+
+def _train(trainer: Trainer, label: str, runs: list["_Run"]) -> list[Bagged]:
+    def advance(due: dict[int, _AdamState]) -> list[_AdamState]:
+        moved = trainer.engine.train_members([runs[i].next_chunk(state) for i, state in due.items()])
+        return [runs[i].after(due[i], members) for i, members in zip(due, moved, strict=True)]
+
+    starts = [run.after(None, run.bag.members) for run in runs]
+    if trainer.engine.bulk and trainer.checkpoint and trainer.checkpoint.resumed:
+        advance(dict(enumerate(starts)))  # it pads to the largest members so far, and the padding affects its rounding
+    states = trainer.run_all(label, starts, advance, lambda i, state: len(state.history) / len(runs[i].edges))
+    return [run.result(state) for run, state in zip(runs, states, strict=True)]
+
+
+class _Run:
+    """One bag on its course."""
+
+    def __init__(self, trainer: Trainer, phase: Phase, bag: Bag, rows: Rows, loss: Loss, course: Course) -> None:
+        self.trainer, self.phase, self.bag, self.rows, self.loss, self.course = trainer, phase, bag, rows, loss, course
+        self.inside, self.outside = _stack(bag.sides.inside), _stack(bag.sides.outside)
+        real = np.arange(self.outside.shape[1]) < np.array([len(own) for own in bag.sides.outside])[:, None]
+        self.check_y, self.check_weights = rows.y[self.outside], rows.weights[self.outside] * real
+        self.batch = min(course.batch, self.inside.shape[1])
+        draws = _NOISE + (bag.network.inputs + sum(bag.network.widths)) * self.batch
+        self.noise = trainer.random(phase.stream).standard_normal(draws, rows.x.dtype)
+        chunks = max(course.chunks, course.steps // _CHUNK_STEPS)
+        self.edges = np.unique(np.linspace(0, course.steps, chunks + 1).astype(int))
+
+    def next_chunk(self, state: _AdamState) -> Chunk:
+        network, course, inside, batch, chunk = (
+            self.bag.network,
+            self.course,
+            self.inside,
+            self.batch,
+            len(state.history),
+        )
+        steps, random = np.arange(*self.edges[chunk - 1 : chunk + 1]), self.trainer.random(self.phase.stream, chunk)
         passes = math.ceil(len(steps) * batch / inside.shape[1])
         order = random.permuted(np.tile(np.arange(inside.shape[1], dtype=np.int32), (passes, 1)), axis=1).ravel()
         positions, starts = order[: len(steps) * batch].reshape(-1, batch), random.integers(_NOISE, size=len(steps))
         corrections = np.sqrt(1 - updates.SQUARE_MOMENTUM ** (steps + 1)) / (1 - updates.MOMENTUM ** (steps + 1))
-        moved = replace(members, weights=state.weights.copy(), mean=state.mean.copy(), square=state.square.copy())
-        sample = rows.x[inside[:, order[-_BASIS_ROWS:]]]
+        members = replace(self.bag.members, weights=state.weights, mean=state.mean, square=state.square)
+        sample = self.rows.x[inside[:, order[-_BASIS_ROWS:]]]
         if course.focus and chunk > 1:
-            moved = focused(network, moved, sample[:, :_FOCUS_ROWS], course.focus)
+            members = focused(network, members, sample[:, :_FOCUS_ROWS], course.focus)
         if course.lasso:
-            moved = sparsified(network, moved, course.lasso)
+            members = sparsified(network, members, course.lasso)
         if course.whiten:
-            moved = into_bases(network, moved, sample)
-        batches = Batches(inside, positions, course.step_sizes(steps), corrections, noise, starts)
-        trainer.engine.train_members(network, rows, loss, moved, batches)
-        out_of_bases(network, moved)
+            members = with_bases(network, members, sample)
+        batches = Batches(inside, positions, course.step_sizes(steps), corrections, self.noise, starts)
+        return Chunk(network, self.rows, self.loss, members, batches)
 
-        outputs, line = check(moved.weights, int(edges[chunk]))
-        risks = [each.get("validation_risk", 0.0) for each in (*state.history, line)]
-        best = (moved.weights, outputs) if risks[-1] <= min(risks[:-1]) else (state.best, state.best_outputs)
-        return _AdamState(moved.weights, moved.mean, moved.square, outputs, *best, [*state.history, line])
+    def after(self, state: _AdamState | None, members: Members) -> _AdamState:
+        """The next state, or the first, with the members checked on their out-of-bag rows."""
+        weights, before = members.weights, state.history if state else []
+        outputs = self.trainer.engine.member_outputs(self.bag.network, weights, self.rows.x, self.outside)
+        outputs = outputs + members.offset[:, None]
+        line: dict[str, float] = {"step": int(self.edges[len(before)])}
+        if self.check_weights.any():
+            line["validation_risk"] = self.loss.risk(self.check_y, outputs, self.check_weights)
+        *risks, risk = (each.get("validation_risk", 0.0) for each in (*before, line))
+        best, best_outputs = (weights, outputs) if not state or risk <= min(risks) else (state.best, state.best_outputs)
+        return _AdamState(weights, members.mean, members.square, outputs, best, best_outputs, [*before, line])
 
-    outputs, line = check(members.weights, 0)
-    state = _AdamState(members.weights, members.mean, members.square, outputs, members.weights, outputs, [line])
-    state = trainer.run(phase.label, state, advance, lambda state: len(state.history) / len(edges))
-    last, stopped = bag.trained(state.weights, state.outputs), bag.trained(state.best, state.best_outputs)
-    return Bagged(last, stopped, state.history, state.weights)
+    def result(self, state: _AdamState) -> Bagged:
+        last, stopped = self.bag.trained(state.weights, state.outputs), self.bag.trained(state.best, state.best_outputs)
+        return Bagged(last, stopped, state.history, state.weights)
 
 
 def _stack(lists: list[np.ndarray]) -> np.ndarray:
