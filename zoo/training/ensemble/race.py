@@ -3,10 +3,12 @@
 import math
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from zoo.training.bagging.adam import together
 from zoo.training.bagging.members import Member, Sides
 from zoo.training.calibration.means import calibrated_line
 from zoo.training.calibration.probabilities import calibrated_slope
@@ -47,7 +49,7 @@ class Race:
 
     def members(self, counts: dict[MemberKind, int]) -> dict[MemberKind, list[Member]]:
         """That many of each kind, as far as they are affordable. They leave out the folds as evenly as can be."""
-        members, plan = {}, self.context.plan
+        kept, tasks, plan = {}, [], self.context.plan
         # The fewer members answer for a row, the more they overstate the error. A large table needs few folds.
         enough = max(self._folds_for(SCORED_ROWS), plan.members // FOLD_MEMBERS)
         # But a few groups, and the mean of a long tail, need all the rows.
@@ -64,9 +66,14 @@ class Race:
                 else:
                     folds.append(min(used, key=used.__getitem__))
                     used[folds[-1]] += 1
-            own += self._train(kind, folds, "Training")
-            members[kind] = [replace(self._calibrated(kind, each), share=count / wanted) for each in own]
-        return members
+            kept[kind] = own
+            tasks.append(partial(self._train, kind, folds, "Training"))
+        for own, new in zip(kept.values(), together(self.context.trainer, tasks), strict=True):
+            own += new
+        return {
+            kind: [replace(self._calibrated(kind, each), share=counts[kind] / len(own)) for each in own]
+            for kind, own in kept.items()
+        }
 
     def refit(self, counts: dict[MemberKind, int], trials: list[Trial]) -> list[np.ndarray]:
         """Each trial's outputs from two new members, of the commonest kinds. One alone would err more than many."""
@@ -96,9 +103,9 @@ class Race:
     def _race(self, kinds: list[MemberKind], folds: list[int]) -> dict[MemberKind, float]:
         """Each kind's share, once it has a member for each of `folds`. A fold that comes again makes a replicate."""
         context = self.context
-        for kind in kinds:
-            trained = self._trained.setdefault(kind, [])
-            trained += self._train(kind, folds[len(trained) :], "Trying")
+        tasks = [partial(self._train, k, folds[len(self._trained.setdefault(k, [])) :], "Trying") for k in kinds]
+        for kind, new in zip(kinds, together(context.trainer, tasks), strict=True):
+            self._trained[kind] += new
         replicates = [m for m, fold in enumerate(folds) if fold in folds[:m]]
         firsts = [folds.index(folds[m]) for m in replicates]
         firsts += [m for m in range(len(folds)) if m not in firsts and m not in replicates]
