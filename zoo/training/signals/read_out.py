@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zoo.engines.base import Rows
+from zoo.networks.arrays import Array, Ops
 from zoo.networks.blocks import Block
 from zoo.system.memory import require_memory
 from zoo.system.threads import share_out, single_threaded_blas
@@ -41,6 +42,7 @@ Several outputs do not: the features that tell the easy classes apart rank first
 _FOLDS = 5
 _CHUNK_NUMBERS = 20_000_000
 _CHUNK_WORK = 10**11
+_BULK_CHUNKS = 16
 
 
 class Choices(NamedTuple):
@@ -172,7 +174,9 @@ class _Filtering:
     def __init__(self, trainer: Trainer, blocks: list[Block], x: np.ndarray) -> None:
         self.trainer, self.blocks, self.x = trainer, blocks, x
         work, width = sum(block.network.work for block in blocks), sum(block.network.outputs for block in blocks)
-        self.chunk = max(32, min(_CHUNK_WORK // work, _CHUNK_NUMBERS // width))
+        self.chunk = max(32, min(_CHUNK_WORK // work, _CHUNK_NUMBERS // width)) * (
+            _BULK_CHUNKS if trainer.engine.bulk else 1
+        )
 
     def __call__(self, rows: np.ndarray, selection: Callable[[np.ndarray], np.ndarray] = np.asarray) -> np.ndarray:
         x = self.x[rows]
@@ -208,13 +212,17 @@ def _solve(
         return ridge.solve_by_rows(filtering.stacked(np.arange(len(y)), selection), y, weights, penalty, holdouts)
     held = np.union1d(rows_left_out(holdouts), [0])
     features, rest = filtering.stacked(held, selection), np.setdiff1d(np.arange(len(y)), held)
+    rows = Rows(filtering.x, y.astype(features.dtype), weights.astype(features.dtype))
+
+    def moments(features: Array, y: Array, weights: Array, ops: Ops) -> Array:
+        return ridge.moments(selection(features, ops), y, weights, ops)
 
     def add(state: _Progress) -> _Progress:
-        part = rest[state.done : state.done + filtering.chunk]
-        sums = ridge.moments(filtering(part, selection), y[part], weights[part])
-        return _Progress(state.done + len(part), state.values + sums)
+        part = rows.take(rest[state.done : state.done + filtering.chunk])
+        sums = filtering.trainer.engine.summed(moments, state.values, filtering.blocks, part)
+        return _Progress(state.done + len(part), sums)
 
-    start = _Progress(0, ridge.moments(features, y[held], weights[held]).astype(np.float64))
+    start = _Progress(0, ridge.moments(features, rows.y[held], rows.weights[held]).astype(np.float64))
     sums = filtering.trainer.run("Outer weights", start, add, lambda state: state.done / len(rest)).values
     holdouts = [Holdout(held.searchsorted(each.rows), each.count) for each in holdouts]
     return ridge.solve_by_features(sums, features, y[held], weights[held], penalty, holdouts)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from zoo.networks.arrays import Array, Ops
 from zoo.training.signals.features import Kind
 
 
@@ -24,8 +25,8 @@ class Selection:
     scale: np.ndarray
     shares: dict[str, float]
 
-    def __call__(self, features: np.ndarray) -> np.ndarray:
-        kept = features.take(self.columns, axis=1)
+    def __call__(self, features: Array, ops: Ops = np) -> Array:
+        kept = ops.take(features, self.columns, axis=1)
         kept -= self.centre
         kept *= self.scale
         return kept

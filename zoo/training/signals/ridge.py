@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from zoo.networks.arrays import Array, Ops
 from zoo.training.signals.holdouts import Holdout
 
 
@@ -58,11 +59,11 @@ def solve_by_rows(
     return Solution(features.T @ (duals * roots).astype(features.dtype), bias[0], outputs)
 
 
-def moments(features: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def moments(features: Array, y: Array, weights: Array, ops: Ops = np) -> Array:
     """The weighted inner products of the features, a column of ones and the targets. They add up over rows."""
-    columns = np.hstack([features, np.ones((len(y), 1)), y], dtype=features.dtype)
-    columns *= np.sqrt(weights).astype(features.dtype)[:, None]
-    return columns.T @ columns
+    columns = ops.concatenate([features, ops.ones_like(y[:, :1]), y], axis=1)
+    columns *= ops.sqrt(weights)[:, None]
+    return ops.matmul(ops.transpose(columns), columns)
 
 
 def solve_by_features(
