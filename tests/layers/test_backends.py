@@ -8,7 +8,7 @@ import pytest
 
 
 @pytest.mark.parametrize("backend", ["jax", "torch"])
-def test_the_contract_holds_on_the_other_backends(backend, tmp_path):
+def test_the_contract_holds_on_the_other_backends(backend):
     """PyTorch may be in a folder of its own, which ZOO_TORCH_PATH names."""
     folder = os.environ.get("ZOO_TORCH_PATH") if backend == "torch" else None
     if not (folder or find_spec(backend)):
@@ -20,14 +20,15 @@ def test_the_contract_holds_on_the_other_backends(backend, tmp_path):
         "-q",
         "-p",
         "no:cacheprovider",
+        "-k",
+        "not config and not new_process",  # serialisation is the same on every backend
         Path(__file__).with_name("test_contract.py"),
     ]
     variables = os.environ | {"KERAS_BACKEND": backend, "JAX_PLATFORMS": "cpu"}
     if folder:
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), folder]))
-    # JAX compiles every small operation: let it do so quickly, and once for both of the contract's processes.
+    # JAX compiles every small operation: let it do so quickly.
     variables["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
     variables["XLA_FLAGS"] = "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false"
-    variables |= {"JAX_COMPILATION_CACHE_DIR": str(tmp_path), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
     result = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stdout + result.stderr

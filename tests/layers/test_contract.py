@@ -1,4 +1,4 @@
-"""What every layer promises. test_backends.py runs this file again on JAX and on PyTorch."""
+"""What every layer promises. test_backends.py runs most of this file again on JAX and on PyTorch."""
 
 import inspect
 import json
