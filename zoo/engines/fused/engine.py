@@ -47,10 +47,8 @@ class FusedEngine:
         steps, shrinks = (batches.step_sizes * batches.corrections).astype(dtype), batches.step_sizes.astype(dtype)
         noise = np.pad(batches.noise.astype(dtype), (0, VECTOR_BYTES))  # a tile's spare columns read past the end
         weights, mean, square = (np.array(each) for each in (members.weights, members.mean, members.square))
-        arrays, means, squares = (
-            (weights, mean, square, members.rate, members.decay),
-            *map(network.dense, (mean, square)),
-        )
+        arrays = (weights, mean, square, members.rate, members.decay)
+        means, squares = network.dense(mean), network.dense(square)
         constants = tuple(dtype.type(value) for value in updates.ADAM)
         turned = np.isin(np.arange(len(network.widths)), list(members.bases))
         lines = 1 + 2 * max((basis.shape[1] for basis in members.bases.values()), default=0)

@@ -26,7 +26,7 @@ _WIDE = 256
 
 
 @dataclass(frozen=True)
-class Table:
+class PlacedRows:
     """Sets of rows on the devices, each from the line `starts[id(rows)]`. The last line has no weight."""
 
     sets: list[Rows]
@@ -42,7 +42,7 @@ class Cohorts:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._frames: dict[Any, Frame] = {}
-        self._tables: dict[Any, Table] = {}
+        self._tables: dict[Any, PlacedRows] = {}
 
     def train(self, chunks: Sequence[Chunk]) -> list[Members]:
         new, places = defaultdict(list), {}
@@ -72,7 +72,7 @@ class Cohorts:
             for start, rows in zip(starts, sets.values(), strict=True):
                 own = whole[start : start + len(rows)]
                 own[:, : rows.x.shape[1]], own[:, inputs:-1], own[:, -1] = rows.x, rows.y, rows.weights
-            table = Table(
+            table = PlacedRows(
                 [*sets.values()], dict(zip(sets, starts, strict=True)), len(whole), inputs, backend.share(whole)
             )
             self._tables[key] = table
@@ -82,7 +82,7 @@ class Cohorts:
 class Cohort:
     """Bags that began together, in groups that each fill the frame. Those with long chunks share a group."""
 
-    def __init__(self, backend: Backend, frame: Frame, table: Table, chunks: list[Chunk]) -> None:
+    def __init__(self, backend: Backend, frame: Frame, table: PlacedRows, chunks: list[Chunk]) -> None:
         self._backend, self._frame, self._table, self._dtype = backend, frame, table, chunks[0].rows.x.dtype
         self._size = size = frame.network.num_subnetworks * backend.count
         self._places = [frame.places(chunk.network) for chunk in chunks]

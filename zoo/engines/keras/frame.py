@@ -78,11 +78,9 @@ class Frame:
 
     def places(self, network: ParallelNetwork) -> np.ndarray:
         """Where each of a member's weights is, among those of a slot."""
-        ours, depth = (
-            [part[0] for part in self.network.split(np.arange(self.network.subnetwork_size))],
-            len(network.widths),
-        )
-        layers = [ours[4 + layer][self.lines(network, layer)] for layer in range(depth)]
+        ours = [part[0] for part in self.network.split(np.arange(self.network.subnetwork_size))]
+        depth = len(network.widths)
+        layers = [ours[layer - len(self.network.widths) - 1][self.lines(network, layer)] for layer in range(depth)]
         parts = [*ours[: len(network.shapes) - depth - 1], *layers, ours[-1]]
         corners = (part[tuple(map(slice, shape))] for part, shape in zip(parts, network.shapes, strict=True))
         return np.concatenate([corner.ravel() for corner in corners])
@@ -104,12 +102,8 @@ class Frame:
 
     def fill(self, slots: Slots, at: slice, chunk: Chunk, own: slice) -> None:
         """Give the slots `at` to the chunk's members `own`."""
-        network, members, noise, batch = (
-            chunk.network,
-            chunk.members,
-            chunk.batches.noise,
-            chunk.batches.positions.shape[1],
-        )
+        network, members, noise = chunk.network, chunk.members, chunk.batches.noise
+        batch = chunk.batches.positions.shape[1]
         slots.offset[at] = members.offset[own]
         slots.jitter[at, : network.inputs], slots.noise[at, : len(noise)] = members.jitter[own], noise
         slots.losses[at, self.losses.index(chunk.loss)] = 1 / batch

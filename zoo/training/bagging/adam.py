@@ -125,7 +125,8 @@ def _train(trainer: Trainer, label: str, runs: list["_Run"]) -> list[Bagged]:
 
     starts = [run.after(None, run.bag.members) for run in runs]
     if trainer.engine.bulk and trainer.checkpoint and trainer.checkpoint.resumed:
-        advance(dict(enumerate(starts)))  # it pads to the largest members so far, and the padding affects its rounding
+        # It pads to the largest members that it has seen, which affects its rounding. So it must see these again.
+        advance(dict(enumerate(starts)))
     states = trainer.run_all(label, starts, advance, lambda i, state: len(state.history) / len(runs[i].edges))
     return [run.result(state) for run, state in zip(runs, states, strict=True)]
 
@@ -145,13 +146,8 @@ class _Run:
         self.edges = np.unique(np.linspace(0, course.steps, chunks + 1).astype(int))
 
     def next_chunk(self, state: _AdamState) -> Chunk:
-        network, course, inside, batch, chunk = (
-            self.bag.network,
-            self.course,
-            self.inside,
-            self.batch,
-            len(state.history),
-        )
+        network, course, inside, batch = self.bag.network, self.course, self.inside, self.batch
+        chunk = len(state.history)
         steps, random = np.arange(*self.edges[chunk - 1 : chunk + 1]), self.trainer.random(self.phase.stream, chunk)
         passes = math.ceil(len(steps) * batch / inside.shape[1])
         order = random.permuted(np.tile(np.arange(inside.shape[1], dtype=np.int32), (passes, 1)), axis=1).ravel()
