@@ -75,7 +75,13 @@ CASES = {
         layers.RangeExcess, [(2,)], [-2, -2], [2, 2], holed=[1], hole_low=[-1], hole_high=[1], hole_unit=[0.5]
     ),
     "CombinationExcess": case(
-        layers.CombinationExcess, [(3,)], [2, 0], [[1, 2], [-1, 0.5]], [[1, 2], [1, 3], [0, 1], [0, -1]], [0, 1], [1, 2]
+        layers.CombinationExcess,
+        [(3,)],
+        [2, 0],
+        [[1, 2, 1], [-1, 0.5, 0]],
+        [[1, 0], [1, 0], [0, 2], [1, 0], [-1, 0], [0, 1]],
+        [0.5, 1],
+        [1, 2],
     ),
     "MemberDisagreement": case(layers.MemberDisagreement, [(3, 2)], [0.5, 0.3, 0.2], [[0, 1]] * 3, [2, 0.5]),
     "RowShift": case(layers.RowShift, [(3,)], group=0, time=2, end=-0.3, timescale=0.7),
