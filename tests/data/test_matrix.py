@@ -109,7 +109,9 @@ def test_another_spelling_of_a_category_counts_where_it_can_mean_only_one(known,
     [
         (["New York", "NEW YORK", "new york", "Ur", "UR"], [0, 0, 0, 1, 1], "count as one"),
         (["AABB", "AaBb", "aabb"], [0, 1, 2], "kept apart"),
-        (["DD", "Dd", "dd"], [0, 1, 2], "kept apart"),
+        (["DD", "Dd", "dd", "none given", "None given"], [0, 1, 3, 4, 2], "kept apart"),
+        (["Groß", "groß", "GROSS", "klein"], [0, 0, 0, 1], "count as one"),
+        (["NEW YORK", "New  York", "New York"], [0, 1, 2], "kept apart"),
     ],
 )
 def test_words_in_several_cases_are_one_category_and_codes_are_not(load, cells, codes, said):

@@ -95,6 +95,12 @@ def test_a_group_does_not_vouch_for_itself(few_rows, groups, monkeypatch):
     assert train(x, y, group=group).card["scores"]["new_groups"]["accuracy"] < 0.6
 
 
+def test_a_group_column_is_no_part_of_the_signal():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 16))).add_prefix("t")
+    table = table.assign(person=np.arange(40) // 4, y=np.arange(40) % 2)
+    assert zoo.train("signals", table, group="person", settings={"effort": 0.05}).schema.shape == (16,)
+
+
 def test_windows_are_scored_apart_from_their_neighbours_and_predicted_with_their_times():
     random, times = np.random.default_rng(0), pd.date_range("2024-01-01", periods=1600, freq="s")
     table = pd.DataFrame({"at": times, "x": random.normal(size=1600), "y": random.permutation(40).repeat(40) % 2})

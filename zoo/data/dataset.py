@@ -125,6 +125,8 @@ def load_dataset(
         notices.append("Found no header; the columns are column_1, column_2... If the first row is one, use --header.")
     present = [at for at in range(len(table.names)) if not table.is_padding(at)]
     dropped = {table.locate(name, "--drop") for name in drop}
+    if signal and roles.group_name and not isinstance(table, Cuts):  # a label is no sample of the signal
+        dropped.add(table.locate(roles.group_name, "--group"))
     weight_at = table.locate_weights(weight)
     free = [at for at in present if at not in dropped and at != weight_at and names[at] not in keys]
     if not (target_at := table.locate_targets(targets)):

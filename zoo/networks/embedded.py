@@ -81,7 +81,7 @@ class EmbeddedNetwork(ParallelNetwork):
                 found.append(ops.matmul(by_angles, np.pad(layers[0][0], ((0, self.inputs - self.periodic), (0, 0))).T))
         return sum(found[1:], found[0])
 
-    def from_tanh(self, weights: Array, ops: Ops = np) -> tuple[Array, Array]:
+    def from_tanh(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return weights, np.zeros((len(weights), self.outputs), weights.dtype)
 
     def to_tanh(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

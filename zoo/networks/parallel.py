@@ -195,17 +195,17 @@ class ParallelNetwork(Network):
         """A runtime packs a plain product's weights ahead of time and fuses it with σ, which pays for wide layers."""
         return ops.serving and not self.subsets and self.num_subnetworks <= _FEW and self.widths[0] >= _WIDE
 
-    def from_tanh(self, weights: Array, ops: Ops = np) -> tuple[Array, Array]:
+    def from_tanh(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The logistic weights `(K, size)` of subnetworks written with tanh, and the `(K, outputs)` to add to them.
 
         tanh z = 2σ(2z) - 1, so this is an exact change of variables.
         """
-        first, *hidden, outer = self.split(weights, ops)
+        first, *hidden, outer = self.split(weights)
         parts = [2 * first]
         for layer in hidden:
             kernel, bias = layer[:, :-1], layer[:, -1:]
-            parts.append(ops.concatenate([4 * kernel, 2 * (bias - ops.sum(kernel, axis=1, keepdims=True))], axis=1))
-        return self.join([*parts, 2 * outer], ops), -ops.sum(outer, axis=1)
+            parts.append(np.concatenate([4 * kernel, 2 * (bias - kernel.sum(axis=1, keepdims=True))], axis=1))
+        return self.join([*parts, 2 * outer]), -outer.sum(axis=1)
 
     def to_tanh(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The inverse of `from_tanh`."""

@@ -17,7 +17,7 @@ _EVIDENCE = 4.0
 _CORRELATION = 0.1
 _SMOOTH = 0.4
 _LONE = 0.02
-_FEWEST_PROPERTIES, _PROPERTY_VALUES = 2, 5
+_FEWEST_PROPERTIES, _PROPERTY_VALUES = 3, 5  # two may be no more than the sine and cosine of a month
 _FINALISTS = 3
 _FOLDS = 4
 

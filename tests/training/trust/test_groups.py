@@ -70,14 +70,14 @@ def test_labels_with_no_effect_and_measures_that_repeat_are_no_groups():
     assert "new_groups" not in zoo.train("regression", table, settings=LEAST["regression"]).card["scores"]
 
 
-@pytest.mark.parametrize("properties", [1, 2])
+@pytest.mark.parametrize("properties", [2, 3])
 def test_labels_with_properties_among_the_inputs_are_groups_even_if_a_line_explains_their_effects(properties):
     random = np.random.default_rng(0)
     hull, speed = np.repeat(np.arange(14), 14), random.random(196)
     table = pd.DataFrame(random.random((14, properties))[hull]).add_prefix("ratio").assign(speed=speed)
     table = table.assign(hull=[f"h{each}" for each in hull], y=table.ratio0 + speed + random.normal(size=196))
     found = find_grouping(load_dataset(table, task="regression"), random)
-    assert (found and found.name) == (None, "hull")[properties - 1]
+    assert (found and found.name) == (None, "hull")[properties - 2]
 
 
 def test_a_named_group_lies_on_one_side_of_the_test_split():

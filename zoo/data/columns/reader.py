@@ -13,7 +13,7 @@ from zoo.data.columns.numbers import decimal_evidence, parse_numbers, parse_plai
 from zoo.data.columns.spellings import canonical, loose, loose_codes, merge_cases
 from zoo.data.options import ReadOptions
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Column, Habits
-from zoo.data.table import Table
+from zoo.data.table import Table, fold
 
 NUMBER_BLANKS = (*BLANK_TEXTS, "-", "--", "–", "—", ".", "None", "none", "Null", "N.A.", "n.a.", "missing", "Missing")
 """The texts that are a blank among numbers, dates or booleans. Among categories, `None` and `-` may be meant."""
@@ -72,6 +72,8 @@ class CellReader:
         for count, text in sorted(found, key=lambda pair: -pair[0]):
             if name := canonical(text):  # a no-break space looks like any other, so the commoner spelling stands
                 counts[spellings.setdefault(name.replace("\u00a0", " "), name)] += count
+        if fold(column) in map(fold, map(str, self.options.categorical)):
+            return counts
         counts, notice = merge_cases(counts, column)
         self.notices += [notice] if notice else []
         return counts

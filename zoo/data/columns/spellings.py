@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter, defaultdict
 from functools import lru_cache
 
+from zoo.data.schema import BLANK_TEXTS
+
 _WORD_LETTERS = 3
 
 
@@ -36,18 +38,22 @@ def usual_cases(name: str) -> tuple[str, ...]:
 def merge_cases(counts: Counter[str], column: str) -> tuple[Counter[str], str | None]:
     """The counts with each word under its commonest case; and a notice, if any names differ only in that.
 
-    Case has a meaning in genotypes, units and keys. So all stay apart unless some are words, and all have usual cases.
+    Case has a meaning in genotypes, ratings, units and keys. If any of the names may be such, all stay apart.
     """
     alike = defaultdict(list)
-    for name in counts:
-        alike[name.lower()].append(name)
-    if not (several := [sorted(names, key=lambda name: -counts[name]) for names in alike.values() if names[1:]]):
+    for name, _ in counts.most_common():
+        alike[loose(name)].append(name)
+    if not (several := [names for names in alike.values() if len(set(map(str.casefold, names))) < len(names)]):
         return counts, None
-    example = f"In {column!r}, {several[0][0]!r} and {several[0][1]!r} differ only in case"
-    words = any(sum(map(str.isalpha, names[0])) >= _WORD_LETTERS for names in several)
-    if not words or any(name not in usual_cases(names[0]) for names in several for name in names):
+    example = f"In {column!r}, {' and '.join(map(repr, several[0]))} differ only in case or spacing"
+    if any(map(_may_be_codes, several)) or all(len(names[0]) < _WORD_LETTERS for names in several):
         return counts, f"{example}. Such names are kept apart; if they mean the same, spell them alike."
     merged = counts.copy()
     for first, *rest in several:
         merged[first] += sum(merged.pop(name) for name in rest)
-    return merged, f"{example}. Such names count as one."
+    return merged, f"{example}. Such names count as one; --categorical keeps them apart."
+
+
+def _may_be_codes(names: list[str]) -> bool:
+    letters = set(filter(str.isalpha, names[0].lower()))
+    return len(letters) < 2 or any(name not in usual_cases(names[0]) or name in BLANK_TEXTS for name in names)

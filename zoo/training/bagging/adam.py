@@ -105,7 +105,8 @@ def together(trainer: Trainer, tasks: Sequence[Callable[[], Result]]) -> list[Re
     There a task is run as far as that bag, and again from the top once it is trained, as a resumed run would be.
     """
     results, runs = dict[int, Result](), list[_Run]()
-    trainer.postponing = trainer.engine.bulk
+    bulk = trainer.engine.bulk
+    trainer.postponing = trainer.checkpoint.as_begun("bulk", bulk) if trainer.checkpoint else bulk
     for i, task in enumerate(tasks):
         try:
             results[i] = task()
