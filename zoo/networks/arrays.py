@@ -50,7 +50,8 @@ class NumpyOps:
         return x.astype(dtype, copy=False)
 
     def sigmoid(self, x: Array) -> Array:
-        return np.exp(-np.logaddexp(0, -x))
+        with np.errstate(over="ignore"):
+            return 1 / (1 + np.exp(-x))
 
     def softmax(self, x: Array) -> Array:
         odds = np.exp(x - x.max(axis=-1, keepdims=True))

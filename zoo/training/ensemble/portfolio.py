@@ -77,7 +77,7 @@ RACE_ROWS = 1600
 """The race goes on until it has compared the styles on this many rows."""
 SCORED_ROWS, FOLD_MEMBERS = 3000, 4
 """So long as that many rows are left out in all, this many members leave out the same fold."""
-LEAST_SHARE = 0.02
+LEAST_SHARE = 0.06
 """A style with less after the first round is out."""
 SCREENED_NUMBERS, _UNEXPLAINED = 1000, 0.2
 _USUAL_WORK, _BRIEF_WORK = 12_000, 120_000
