@@ -55,12 +55,12 @@ MOST_PERIODIC = 64
 SPARSE_STYLE = Style(
     0.4, (1, 10), mixing=0.3, gain=1.5, decay=0.4, input_decay=0.3, whiten=True, length=0.4, grows=True
 )
-SPARSE_WIDTHS, SPARSE_NUMBERS, SPARSE_CHOSEN = (48, 24, 24), 24, 12
+SPARSE_WIDTHS, SPARSE_NUMBERS, SPARSE_CHOSEN = (48, 24, 24), 12, 12
 """Screening needs a table of so many numbers, and chooses at most so many."""
 SECOND_ORDER_STYLE = Style(thresholds=0, rate=0.01, decay=0.05, input_decay=0, focus=0, room=3.0, grows=True)
 SECOND_ORDER_WIDTHS, SECOND_ORDER_WORK = (12, 8, 5), 2e8
 NOISELESS_RISK, SMOOTH_RISK, SMOOTH_MARGIN = 0.015, 0.1, 1.15
-"""Second-order members race below the first share of a constant's risk; or the second, if "smooth" is near the best."""
+"""Second-order members race below the first share of a constant's risk; or the second, if the target is smooth."""
 PROCESS_ROWS, PROCESS_INPUTS, PROCESS_TARGETS = 500, 32, 4
 """The largest table for random features, at an effort of 1."""
 

@@ -24,7 +24,9 @@ class SecondOrder(MemberKind):
         if "smooth" not in risks or _cost(context) > 1 or (context.problem.power and (rows.y == 0).any()):
             return False
         best = min(risks.get(name, np.inf) for name in portfolio.THRESHOLD_STYLES)
-        smooth = risks["smooth"] < portfolio.SMOOTH_MARGIN * best
+        # Useless columns hamper the smooth style, but not the whitened one, which learns a scale for each.
+        whitened = risks.get("whitened", np.inf) if context.problem.numeric >= portfolio.SPARSE_NUMBERS else np.inf
+        smooth = min(risks["smooth"], whitened) < portfolio.SMOOTH_MARGIN * best
         return best < (portfolio.SMOOTH_RISK if smooth else portfolio.NOISELESS_RISK)
 
     def affordable(self, context: Context) -> int:
