@@ -71,6 +71,7 @@ def test_a_killed_run_resumes(tmp_path):
 
 def test_a_run_begun_on_an_accelerator_resumes_on_the_cpu(tmp_path, monkeypatch):
     request = {"recipe": "regression", "data": smooth(30), "settings": {"effort": 0.1, "num_subnetworks": 4}}
+    monkeypatch.setattr(FusedEngine, "bulk", False)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(FusedEngine, "bulk", True)
         zoo.train(**request, out=tmp_path / "run", progress=Interrupter(8))

@@ -1,10 +1,12 @@
 import gc
 import weakref
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
+import zoo
 from tests.engines.problems import (
     INTERACTION,
     LOSSES,
@@ -15,10 +17,12 @@ from tests.engines.problems import (
     draw,
     draw_chunk,
 )
+from tests.tables import smooth
 from zoo.engines import choose_engine
 from zoo.engines.base import Ball
 from zoo.engines.keras import engine as keras_engine
 from zoo.engines.keras import tensorflow_backend
+from zoo.engines.keras.gpu_ops import GpuOps
 from zoo.networks.arrays import NUMPY
 from zoo.networks.blocks import Block
 from zoo.networks.filter_bank import BankNetwork
@@ -45,6 +49,30 @@ def test_tiles_add_up_to_the_whole_model(engine, network, dtype, name):
     assert_close(engine.outputs(network, weights, rows.x), outputs, dtype)
     assert_close(engine.objective(network, rows, LOSSES[name]).gradient(weights), gradient, dtype)
     assert engine.outputs(network, weights, rows.x[:0]).shape == (0, network.outputs)
+
+
+@pytest.mark.parametrize("network", [PARALLEL, INTERACTION, TOEPLITZ, ParallelNetwork(2, 2, (17, 3, 1))])
+def test_a_gpus_sums_term_by_term_are_the_same_function(network):
+    weights, rows = draw(network)
+    outputs, gradient = automatic(network, weights, rows, SQUARED)
+    with tf.GradientTape() as tape:
+        ours = network.forward(variable := tf.Variable(weights), tf.constant(rows.x), GpuOps())
+        risk = tf.reduce_sum(rows.weights * SQUARED.rows(rows.y, ours, keras.ops)) / rows.weights.sum()
+    assert_close(ours.numpy(), outputs)
+    assert_close(tape.gradient(risk, variable).numpy(), gradient)
+
+
+def test_a_whole_descent_compiles_one_program(monkeypatch):
+    """Its gradients come from the program for its steps, and its curvature and risks are too small to need one."""
+    compiled, graph = [], tensorflow_backend._graph
+
+    def counting(function, xla):
+        return graph(lambda *arguments: compiled.append(function) or function(*arguments), xla)
+
+    monkeypatch.setattr(tensorflow_backend, "_graph", counting)
+    settings = {"engine": "keras", "num_subnetworks": 3, "width": 2, "steps": 24, "tune": False}
+    zoo.train("parallel-gd", smooth(5000), settings=settings | {"validation_fraction": 0}, baseline=False)
+    assert len(compiled) == 1
 
 
 def test_contributions_are_the_fused_engines(engine):

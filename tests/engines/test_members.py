@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
+import numba
 import numpy as np
 import pytest
 
@@ -81,8 +82,25 @@ def test_a_regression_compiles_few_programs_and_sends_its_members_once(counts):
     assert counts["others down"] == counts["calls"]  # a copy of the weights
 
 
+def test_many_cores_train_several_bags_at_once_and_get_the_same_model(monkeypatch):
+    widest, models, train = Counter(), [], FusedEngine.train_members
+
+    def counting(engine, chunks):
+        widest[threads] = max(widest[threads], len(chunks))
+        return train(engine, chunks)
+
+    monkeypatch.setattr(FusedEngine, "train_members", counting)
+    for threads in (2, 8):
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
+        models.append(zoo.train("regression", smooth(), settings=QUICK["regression"], baseline=False))
+    assert widest[2] == 1 < widest[8]
+    for ours, theirs in zip(*(model.fitted.network.blocks for model in models), strict=True):
+        np.testing.assert_array_equal(ours.weights, theirs.weights)
+
+
 def test_bags_that_train_together_and_are_interrupted_end_as_they_would_apart(monkeypatch, tmp_path):
     request = {"recipe": "regression", "data": smooth(), "settings": QUICK["regression"], "baseline": False}
+    monkeypatch.setattr(FusedEngine, "bulk", False)
     apart, sizes, train = zoo.train(**request), [], FusedEngine.train_members
 
     def resident(engine, chunks):

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from zoo.data.cells import in_parallel
+
 _RUN = 8
 """A place in a signal is recognised by this many ratios of its successive steps."""
 _LEVELS = 77.7
 _MOST_CANDIDATES = 64
 _TOLERANCE = 3e-5
-_CHUNK_NUMBERS = 200_000
+_CHUNK_NUMBERS, _CHUNKS_AT_ONCE = 200_000, 16
 _MOST_OF_ALL, _MOST_OF_A_CLASS = 0.3, 0.8
 _STRETCHES = 10
 _LONGEST_STRETCH = 250
@@ -102,18 +104,22 @@ def _first_copies(x: np.ndarray) -> np.ndarray:
 def _link(signals: np.ndarray, rows: np.ndarray, earlier: np.ndarray, lag: np.ndarray) -> None:
     """Give each of the rows the window that starts soonest before it and goes on into it, if there is one."""
     chunks = np.array_split(rows, min(len(rows), 1 + signals.size // _CHUNK_NUMBERS))
-    anchors, places = map(np.concatenate, zip(*(_anchors(signals[chunk]) for chunk in chunks), strict=True))
+    anchors, places = map(np.concatenate, zip(*in_parallel(lambda own: _anchors(signals[own]), chunks), strict=True))
     order = np.argsort(anchors)
     anchors, places, owners = anchors[order], places[order], rows[order]
     wanted = np.zeros(1 << 24, bool)  # far quicker to look in than the sorted anchors
     wanted[anchors[anchors > 0] >> 40] = True
-    for chunk in chunks:
+
+    def candidates(chunk: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         marks = _marks(signals[chunk])
         source, place = np.nonzero(wanted[marks >> 40] & (marks > 0))
         low, high = (anchors.searchsorted(marks[source, place], side) for side in ("left", "right"))
         counts = np.where(high - low > _MOST_CANDIDATES, 0, high - low)
         found = np.repeat(low - counts.cumsum() + counts, counts) + np.arange(counts.sum())
-        source, later, shift = chunk[source].repeat(counts), owners[found], place.repeat(counts) - places[found]
+        return chunk[source].repeat(counts), owners[found], place.repeat(counts) - places[found]
+
+    batches = (chunks[first : first + _CHUNKS_AT_ONCE] for first in range(0, len(chunks), _CHUNKS_AT_ONCE))
+    for source, later, shift in (each for batch in batches for each in in_parallel(candidates, batch)):
         for step in np.unique(shift[(shift > 0) & (source != later)]):
             new = (shift == step) & (source != later) & ((lag[later] == 0) | (lag[later] > step))
             new[new] = _alike(signals[source[new], step:], signals[later[new], :-step])

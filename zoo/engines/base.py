@@ -120,8 +120,17 @@ class Chunk:
 class Engine(Protocol):
     description: str
     """For the summary and the card, such as "fused CPU engine, 2 threads"."""
-    bulk: bool
-    """Whether small calls leave it idle, so that it is best given much work at once."""
+    compiles: bool
+    """Whether it runs programs of fixed shapes on a device, and so pays for each new shape and each result."""
+
+    @property
+    def bulk(self) -> bool:
+        """Whether one bag's few members leave it idle, so that it is best given several bags at once."""
+        ...
+
+    def for_work(self, multiplications: int) -> "Engine":
+        """This engine; or the CPU's, if that would have done so much before this one had compiled it."""
+        ...
 
     def outputs(self, network: Network, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
         """The network's untruncated outputs, `(n, outputs)`."""

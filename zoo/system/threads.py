@@ -2,14 +2,17 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 from threadpoolctl import OpenBLASController, ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _LOCK = threading.Lock()
 _limits: list[Any] = []
@@ -42,6 +45,13 @@ def share_out(task: Callable[[int, int], None], count: int) -> None:
     for helper in helpers:
         if not helper.cancel():  # one that has not started by now has nothing left to do
             helper.result()
+
+
+def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`map`, on all cores."""
+    results: dict[int, Result] = {}
+    share_out(lambda i, _: results.update({i: function(items[i])}), len(items))
+    return [results[i] for i in range(len(items))]
 
 
 @contextmanager

@@ -1,11 +1,11 @@
 """The fused engine's side of the seam: it cuts work into shards and hands them to the kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from zoo.engines.base import Ball, Batches, Chunk, Members, Rows, Statistic
+from zoo.engines.base import Ball, Chunk, Members, Rows, Statistic
 from zoo.engines.fused import parallel
 from zoo.engines.fused.forward import Sweeper, aligned_zeros, network_forward, shards, subnetwork_sums, unlabelled
 from zoo.engines.fused.simd import VECTOR_BYTES, kernel, part
@@ -16,14 +16,22 @@ from zoo.networks.losses import SQUARED, Loss
 from zoo.networks.parallel import ParallelNetwork
 from zoo.system.threads import num_threads, share_out
 
+_LEAST_BAG = 2
 _gradient_step = part(updates.gradient_step)
 
 
 class FusedEngine:
-    bulk = False
+    compiles = False
 
     def __init__(self) -> None:
         self.description = f"fused CPU engine, {num_threads()} thread{'s' * (num_threads() > 1)}"
+
+    @property
+    def bulk(self) -> bool:
+        return num_threads() > _LEAST_BAG
+
+    def for_work(self, multiplications: int) -> "FusedEngine":
+        return self
 
     def outputs(self, network: Network, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
         return network_forward(network, weights, x)
@@ -39,11 +47,18 @@ class FusedEngine:
         return FusedObjective(network, rows, loss)
 
     def train_members(self, chunks: Sequence[Chunk]) -> list[Members]:
-        return [self._train(each.network, each.rows, each.loss, each.members, each.batches) for each in chunks]
+        moved, train = zip(*map(self._training, chunks), strict=True)
+        work = [each.batches.positions.size * each.network.subnetwork_size for each in chunks]
+        tasks = [(i, m) for i, members in enumerate(moved) for m in range(len(members.weights))]
+        tasks.sort(key=lambda task: -work[task[0]])  # so that the threads end together
+        share_out(lambda t, worker: train[tasks[t][0]](tasks[t][1], worker), len(tasks))
+        return list(moved)
 
-    def _train(self, network: ParallelNetwork, rows: Rows, loss: Loss, members: Members, batches: Batches) -> Members:
-        dtype, batch = rows.x.dtype, batches.positions.shape[1]
-        sweeper = Sweeper(network, rows, loss, kept=1, scale=1 / batch)
+    def _training(self, chunk: Chunk) -> tuple[Members, Callable[[int, int], None]]:
+        """A copy of the members, and the task that takes one of them through the chunk's steps, in place."""
+        network, members, batches = chunk.network, chunk.members, chunk.batches
+        dtype, batch = chunk.rows.x.dtype, batches.positions.shape[1]
+        sweeper = Sweeper(network, chunk.rows, chunk.loss, kept=1, scale=1 / batch)
         steps, shrinks = (batches.step_sizes * batches.corrections).astype(dtype), batches.step_sizes.astype(dtype)
         noise = np.pad(batches.noise.astype(dtype), (0, VECTOR_BYTES))  # a tile's spare columns read past the end
         weights, mean, square = (np.array(each) for each in (members.weights, members.mean, members.square))
@@ -68,11 +83,10 @@ class FusedEngine:
                 sweeper.loss, jitter, dropout, noise, batches.noise_starts, steps, shrinks, constants,
                 sweeper.scratch[worker], sweeper.tile, sweeper.no_results, np.zeros_like(arrays[0][:1]),
             )  # fmt: skip
+            for layer, basis in members.bases.items():
+                means[layer][m] = basis[m] @ means[layer][m]
 
-        share_out(train, len(weights))
-        for layer, basis in members.bases.items():
-            means[layer][:] = basis @ means[layer]
-        return replace(members, weights=weights, mean=mean, square=square)
+        return replace(members, weights=weights, mean=mean, square=square), train
 
     def member_outputs(
         self, network: ParallelNetwork, weights: np.ndarray, x: np.ndarray, rows: np.ndarray

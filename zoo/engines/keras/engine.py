@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from zoo.engines.base import Ball, Chunk, Members, Rows, Statistic
+from zoo.engines.base import Ball, Chunk, Engine, Members, Rows, Statistic
 from zoo.engines.devices import Backend
 from zoo.engines.fused.engine import FusedEngine
 from zoo.engines.keras import programs
@@ -20,8 +20,8 @@ from zoo.networks.parallel import ParallelNetwork
 
 TILE_NUMBERS = {"cpu": 1 << 20, "gpu": 1 << 26, "tpu": 1 << 26}
 """The activations of one tile: enough to stay in a CPU's cache, or to keep an accelerator busy."""
-HOST_WORK = 10**9
-"""The host does a forward pass of this many multiplications in a small part of the time that compiling it takes."""
+HOST_WORK = 2 * 10**10
+"""Two cores do this many multiplications in a small part of the time that compiling a program takes."""
 _LEAST_TILE = 16
 _STEPS = 1024
 _SUMMED_TILES = 8
@@ -31,13 +31,16 @@ _SUMMED_TILES = 8
 class KerasEngine:
     """Rows stay on the devices for as long as their NumPy array lives, so do not change one in place."""
 
-    bulk = True
+    bulk = compiles = True
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.description = f"Keras engine on {backend.description}"
         self._host, self._bags = FusedEngine(), Cohorts(backend)
         self._placed: dict[tuple[int, Any], tuple[weakref.ref[np.ndarray], Any]] = {}
+
+    def for_work(self, multiplications: int) -> Engine:
+        return self._host if multiplications <= HOST_WORK else self
 
     def outputs(self, network: Network, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
         if self._is_small(network, x):
@@ -55,13 +58,14 @@ class KerasEngine:
         shape = _SUMMED_TILES, backend.count, _largest_tile(backend, width)  # one shape, for any number of rows
         program, size = programs.summation(backend, networks, statistic, start.shape), math.prod(shape)
         weights = tuple(backend.share(block.weights.astype(dtype)) for block in blocks)
+        total = start.copy()
         for first in range(0, len(rows), size):
             x, y, shares = (array[first : first + size] for array in (rows.x, rows.y, rows.weights))
             padded = _padded(x, size), _padded(y, size), np.pad(shares, (0, size - len(x)))
             tiles = tuple(backend.shard(np.concatenate(each.reshape(*shape, -1).swapaxes(0, 1))) for each in padded)
             count = backend.share(np.array(math.ceil(_SUMMED_TILES * len(x) / size), np.int32))
-            start = start + backend.fetch(program(tiles, (weights, count)))
-        return start
+            total += backend.fetch(program(tiles, (weights, count)))
+        return total
 
     def objective(self, network: Network, rows: Rows, loss: Loss) -> "KerasObjective":
         dtype, shape = self._precision(rows.x), _tiling(self.backend, network, len(rows))
@@ -81,7 +85,7 @@ class KerasEngine:
 
     def _is_small(self, network: Network, x: np.ndarray) -> bool:
         self._precision(x)
-        return len(x) * network.work <= HOST_WORK
+        return self.for_work(len(x) * network.work) is self._host
 
     def _forward(self, network: Network, weights: np.ndarray, x: np.ndarray, each: tuple[int, ...]) -> np.ndarray:
         backend, program = self.backend, programs.forward(self.backend, network, len(each) > 1)
@@ -107,16 +111,19 @@ class KerasObjective:
         self._key, self._rows, self._dtype, self._backend = (backend, network, loss), rows, dtype, backend
 
     def gradient(self, weights: np.ndarray) -> np.ndarray:
-        return self._backend.fetch(programs.gradient(*self._key)(self._rows, self._share(weights)))
+        return self._backend.fetch(self._steps(self._share(weights), np.zeros(1), ())[1])
 
     def descend(self, weights: np.ndarray, step_sizes: np.ndarray, ball: Ball | None = None) -> np.ndarray:
         limits = (self._share(ball.centre), self._share(ball.radius)) if ball else ()
         moved = self._share(weights)
-        for start in range(0, len(step_sizes), _STEPS):  # one length, so that one program serves every chunk
-            sizes = step_sizes[start : start + _STEPS]
-            steps = self._share(_padded(sizes, _STEPS)), self._backend.share(np.array(len(sizes), np.int32))
-            moved = programs.descent(*self._key)(self._rows, moved, *steps, limits)
+        for start in range(0, len(step_sizes), _STEPS):
+            moved = self._steps(moved, step_sizes[start : start + _STEPS], limits)[0]
         return self._backend.fetch(moved)
+
+    def _steps(self, weights: Any, sizes: np.ndarray, limits: tuple[Any, ...]) -> Any:
+        """The sizes are padded to one length, so that one program serves every chunk, and the gradient too."""
+        steps = self._share(_padded(sizes, _STEPS)), self._backend.share(np.array(len(sizes), np.int32))
+        return programs.descent(*self._key)(self._rows, weights, *steps, limits)
 
     def _share(self, values: Any) -> Any:
         return self._backend.share(np.asarray(values, self._dtype))

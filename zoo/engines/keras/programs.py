@@ -13,6 +13,7 @@ from keras import ops
 from zoo.engines.base import Statistic
 from zoo.engines.devices import Backend, Function
 from zoo.engines.keras.frame import Frame, Slots, Steps
+from zoo.engines.keras.gpu_ops import GpuOps
 from zoo.layers.namespace import KERAS
 from zoo.networks import updates
 from zoo.networks.base import Network
@@ -20,6 +21,7 @@ from zoo.networks.losses import Loss
 from zoo.networks.parallel import ParallelNetwork
 
 _kept = lru_cache(maxsize=32)
+NAMESPACES = {"cpu": KERAS, "gpu": GpuOps(), "tpu": KERAS}
 _INTO, _OUT_OF = "mij,mio->mjo", "mij,mjo->mio"
 
 
@@ -27,7 +29,8 @@ _INTO, _OUT_OF = "mij,mio->mjo", "mij,mjo->mio"
 def forward(backend: Backend, network: Network, apart: bool) -> Function:
     """`(x, weights)` to the outputs, or with `apart` to each subnetwork's part of them."""
     function = network.contributions if apart else network.forward  # type: ignore[attr-defined]
-    return backend.compile(backend.joined(lambda x, weights: ops.map(lambda tile: function(weights, tile, KERAS), x)))
+    own = NAMESPACES[backend.kind]
+    return backend.compile(backend.joined(lambda x, weights: ops.map(lambda tile: function(weights, tile, own), x)))
 
 
 @lru_cache(maxsize=1)
@@ -48,22 +51,20 @@ def summation(
 
 
 @_kept
-def gradient(backend: Backend, network: Network, loss: Loss) -> Function:
-    """`((x, y, shares), weights)` to the gradient of the sum of each row's share times its loss."""
-    return backend.compile(_gradient(backend, network, loss))
-
-
-@_kept
 def descent(backend: Backend, network: Network, loss: Loss) -> Function:
-    """`(rows, weights, step_sizes, count, ball)` to the weights after `count` steps. No ball is `()`."""
+    """`((x, y, shares), weights, step_sizes, count, ball)` to the weights after `count` steps, and the last gradient.
+
+    The risk is the sum of each row's share times its loss. No ball is `()`.
+    """
     slope = _gradient(backend, network, loss)
 
     def descend(rows: Any, start: Any, step_sizes: Any, count: Any, ball: Any) -> Any:
-        def step(i: Any, weights: Any) -> Any:
-            weights = updates.gradient_step(weights, ops.reshape(slope(rows, weights), start.shape), step_sizes[i])
-            return updates.project(weights, ball[0], ball[1], ops) if ball else weights
+        def step(i: Any, state: Any) -> Any:
+            gradient = ops.reshape(slope(rows, state[0]), start.shape)
+            weights = updates.gradient_step(state[0], gradient, step_sizes[i])
+            return updates.project(weights, ball[0], ball[1], ops) if ball else weights, gradient
 
-        return ops.fori_loop(0, count, step, start)
+        return ops.fori_loop(0, count, step, (start, start))
 
     return backend.compile(descend)
 
@@ -120,11 +121,13 @@ def member_training(backend: Backend, frame: Frame) -> Function:
 
 
 def _gradient(backend: Backend, network: Network, loss: Loss) -> Function:
+    own = NAMESPACES[backend.kind]
+
     def own_part(rows: Any, weights: Any) -> Any:
         def add(i: Any, total: Any) -> Any:
             x, y, shares = (array[i] for array in rows)
             return total + backend.gradient(
-                lambda weights: ops.sum(shares * loss.rows(y, network.forward(weights, x, KERAS), ops)), weights
+                lambda weights: ops.sum(shares * loss.rows(y, network.forward(weights, x, own), ops)), weights
             )
 
         tiles, zero = rows[0].shape[0], ops.zeros_like(weights)

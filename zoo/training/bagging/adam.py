@@ -12,6 +12,7 @@ from zoo.networks import updates
 from zoo.networks.blocks import Block
 from zoo.networks.losses import Loss
 from zoo.networks.parallel import ParallelNetwork
+from zoo.system.threads import in_threads
 from zoo.training.bagging.lasso import sparsified
 from zoo.training.bagging.members import Member, Sides
 from zoo.training.bagging.relevance import focused
@@ -121,11 +122,11 @@ def together(trainer: Trainer, tasks: Sequence[Callable[[], Result]]) -> list[Re
 
 def _train(trainer: Trainer, label: str, runs: list["_Run"]) -> list[Bagged]:
     def advance(due: dict[int, _AdamState]) -> list[_AdamState]:
-        moved = trainer.engine.train_members([runs[i].next_chunk(state) for i, state in due.items()])
+        moved = trainer.engine.train_members(in_threads(lambda i: runs[i].next_chunk(due[i]), list(due)))
         return [runs[i].after(due[i], members) for i, members in zip(due, moved, strict=True)]
 
     starts = [run.after(None, run.bag.members) for run in runs]
-    if trainer.engine.bulk and trainer.checkpoint and trainer.checkpoint.resumed:
+    if trainer.engine.compiles and trainer.checkpoint and trainer.checkpoint.resumed:
         # It pads to the largest members that it has seen, which affects its rounding. So it must see these again.
         advance(dict(enumerate(starts)))
     states = trainer.run_all(label, starts, advance, lambda i, state: len(state.history) / len(runs[i].edges))

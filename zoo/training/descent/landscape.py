@@ -10,6 +10,8 @@ from zoo.networks.losses import SQUARED, Loss
 from zoo.system.memory import require_memory
 
 _PROBE_ROWS = 4096
+_PROBE_PASSES = 100
+"""About what a whole run spends on measuring the curvature, in forward passes over those rows."""
 
 
 class Landscape:
@@ -50,7 +52,8 @@ class Landscape:
         Unlike the Hessian, that also means something for ReLU and hinge.
         """
         mirror = Rows(self._probe.x, self.probe(weights), self._probe.weights)
-        objective, size = self.engine.objective(self.network, mirror, SQUARED), 0.0
+        engine = self.engine.for_work(_PROBE_PASSES * len(mirror) * self.network.work)
+        objective, size = engine.objective(self.network, mirror, SQUARED), 0.0
         for _ in range(iterations):
             product = objective.gradient(weights + 1e-3 * direction) / 1e-3
             size = norm(product)

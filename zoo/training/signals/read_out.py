@@ -42,7 +42,7 @@ Several outputs do not: the features that tell the easy classes apart rank first
 _FOLDS = 5
 _CHUNK_NUMBERS = 20_000_000
 _CHUNK_WORK = 10**11
-_BULK_CHUNKS = 16
+_DEVICE_CHUNKS = 24
 
 
 class Choices(NamedTuple):
@@ -175,7 +175,7 @@ class _Filtering:
         self.trainer, self.blocks, self.x = trainer, blocks, x
         work, width = sum(block.network.work for block in blocks), sum(block.network.outputs for block in blocks)
         self.chunk = max(32, min(_CHUNK_WORK // work, _CHUNK_NUMBERS // width)) * (
-            _BULK_CHUNKS if trainer.engine.bulk else 1
+            _DEVICE_CHUNKS if trainer.engine.compiles else 1
         )
 
     def __call__(self, rows: np.ndarray, selection: Callable[[np.ndarray], np.ndarray] = np.asarray) -> np.ndarray:
