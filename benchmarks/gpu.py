@@ -168,7 +168,7 @@ def time_fits(device: str, recipes: list[str], sizes: list[int], end: float) -> 
     """Print the table, and say whether the errors agreed."""
     print("\n| Recipe | Rows | Keras engine, s | RMSE | Fused CPU engine, s | RMSE | Speed-up |\n" + "|---" * 7 + "|")
     for recipe in recipes:  # so that Numba's kernels are compiled
-        time_fit(recipe, 100, "cpu", {}, min(10, (end - time.perf_counter()) / 20))
+        time_fit(recipe, 1000, "cpu", {"effort": 0.1} if recipe == "signals" else {"steps": 16}, math.inf)
     agreed, left = True, 2 * len(recipes) * len(sizes)
     for count, recipe in ((count, recipe) for count in sorted(sizes) for recipe in recipes):
         results = []

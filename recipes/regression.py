@@ -69,6 +69,7 @@ def fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
 
 def _fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
     context = Context(trainer, problem, plan(problem, settings))
+    trainer.expect(context.work)
     tuned, details = settings.tune and context.plan.num_folds > 0, dict[str, Any]()
     if problem.start:
         members, history = continue_members(context, early_stop=tuned and not problem.start_saw_rows)

@@ -10,11 +10,13 @@ import pytest
 import tensorflow as tf
 from tensorflow.python.distribute.cluster_resolver.tpu import tpu_cluster_resolver
 
+from tests.api.test_destination import Interrupter
 from tests.engines.problems import PARALLEL, draw
 from tests.tables import QUICK, smooth
 from zoo import ZooError, train
-from zoo.engines import GPU_CELLS, choose_engine, devices
+from zoo.engines import GPU_WORK, choose_engine, devices
 from zoo.engines.keras import tensorflow_backend
+from zoo.system.threads import num_threads
 
 WORKERS = {"worker": ["localhost:1", "localhost:2"]}
 
@@ -56,19 +58,40 @@ def test_a_cpu_gets_the_fused_engine_unless_told_otherwise(device, searches):
 def test_a_gpu_gets_a_large_job_unless_told_otherwise(monkeypatch):
     monkeypatch.setattr(devices, "may_have_gpu", lambda: True)
     monkeypatch.setattr(tensorflow_backend, "has_gpu", lambda: True)
-    for choice in (("auto", "auto", GPU_CELLS), ("auto", "gpu", 1), ("keras", "auto", 1)):
+    large = GPU_WORK * num_threads()
+    for choice in (("auto", "auto", large), ("auto", "gpu", 1), ("keras", "auto", 1)):
         assert choose_engine(*choice).description == "Keras engine on TensorFlow, 1 GPU"
-    for choice in (("auto", "auto", GPU_CELLS - 1), ("fused", "auto", GPU_CELLS), ("auto", "cpu", GPU_CELLS)):
+    for choice in (("auto", "auto", large - 1), ("fused", "auto", large), ("auto", "cpu", large)):
         assert choose_engine(*choice).description.startswith("fused")
 
 
-@pytest.mark.parametrize(("rows", "asked"), [(49, False), (50, True)])
-def test_only_a_large_table_starts_a_backend_to_look_for_a_gpu(rows, asked, monkeypatch):
-    monkeypatch.setattr("zoo.engines.GPU_CELLS", 100)
+@pytest.mark.parametrize(
+    ("recipe", "large"),
+    [
+        ("parallel-gd", {"steps": 10**8}),
+        ("toeplitz-gd", {"steps": 10**9}),
+        ("regression", {"steps": 10**7}),
+        ("signals", None),
+    ],
+)
+def test_only_much_work_starts_a_backend_to_look_for_a_gpu(recipe, large, monkeypatch):
+    """The size of the table does not say: a large network on few rows gains too."""
     monkeypatch.setattr(devices, "may_have_gpu", lambda: True)
-    monkeypatch.setattr(devices, "keras_backend", start := Mock(return_value="tensorflow"))
-    train("parallel-outer", smooth(rows, inputs=2), settings=QUICK["parallel-outer"])
-    assert start.called is asked
+    monkeypatch.setattr(devices, "keras_backend", Mock(side_effect=InterruptedError))
+    with pytest.raises(KeyboardInterrupt):  # at the first stage, with no backend started
+        train(recipe, progress=Interrupter(0))
+    if not large:
+        monkeypatch.setattr("zoo.engines.GPU_WORK", 1e6)
+    with pytest.raises(InterruptedError):
+        train(recipe, settings=large)
+
+
+def test_the_card_names_the_engine_that_the_work_chose(monkeypatch):
+    monkeypatch.setattr("zoo.engines.GPU_WORK", 1)
+    monkeypatch.setattr(devices, "has_gpu", lambda: True)
+    monkeypatch.setattr(devices, "backend", lambda _: tensorflow_backend.TensorFlowBackend("cpu"))
+    model = train("parallel-gd", smooth(), settings=QUICK["parallel-gd"], baseline=False)
+    assert model.card["engine"].startswith("Keras engine")
 
 
 def test_a_gpus_memory_is_taken_as_needed_unless_the_user_says_otherwise(monkeypatch):

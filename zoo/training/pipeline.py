@@ -2,6 +2,7 @@
 
 import dataclasses
 import time
+from functools import partial
 
 import numpy as np
 
@@ -29,10 +30,11 @@ _TELLING_GROUPS = 0.25
 
 
 def run(job: Job, reporter: Reporter, checkpoint: Checkpoint | None) -> TrainingRun:
-    engine, began = choose_engine(job.settings.engine, job.device, job.dataset.x.size), time.perf_counter()
+    engine_for = partial(choose_engine, job.settings.engine, job.device)
+    engine, began = engine_for(), time.perf_counter()
     with single_threaded_blas():  # its idle threads would go on spinning on the cores that the engine needs
         data = prepare(job)
-    trainer, dataset = Trainer(engine, job.seed, reporter, checkpoint), data.dataset
+    trainer, dataset = Trainer(engine, job.seed, reporter, checkpoint, engine_for), data.dataset
     for notice in data.notices:
         trainer.notice(notice)
     fit = job.recipe.fit(trainer, data.problem, job.settings)

@@ -34,6 +34,8 @@ class Trainer:
     seed: int = 0
     reporter: Reporter = field(default_factory=Reporter)
     checkpoint: Checkpoint | None = None
+    engine_for: Callable[[float], Engine] | None = None
+    """The engine for a fit of so many multiplications, if that is still open."""
     notices: list[str] = field(default_factory=list)
     postponing: bool = False
     ready: dict[str, Any] = field(default_factory=dict)
@@ -43,6 +45,11 @@ class Trainer:
     def random(self, stream: str, *counters: int) -> np.random.Generator:
         """A generator that depends on the seed and the arguments, and on nothing that was drawn before."""
         return np.random.default_rng([self.seed, zlib.crc32(stream.encode()), *counters])
+
+    def expect(self, multiplications: float) -> None:
+        """Say how large the fit is, before its first stage. Later fits, as for validation, keep the engine."""
+        if self.engine_for:
+            self.engine, self.engine_for = self.engine_for(multiplications), None
 
     def notice(self, text: str) -> None:
         if text not in self.notices:

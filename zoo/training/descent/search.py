@@ -17,6 +17,8 @@ from zoo.training.trainer import Trainer
 
 SEARCH_ROWS = 2048
 _UNTUNED_STEPS = 4096
+_PASSES = 3
+"""A gradient costs as much as this many forward passes."""
 _SHORTEST_TRY = 64
 """Fewer steps show only which start is the steepest."""
 
@@ -92,6 +94,9 @@ def descend_from_best(
         landscape = Landscape(trainer.engine, start.network, start.weights, loss, *parts, radius=plan.radius)  # type: ignore[misc,arg-type]
         return Descent(trainer, landscape, plan.schedule, plan.step_size, tuned, budget.cycle if tuned else USUAL_CYCLE)
 
+    trainer.expect(
+        _PASSES * steps_for(candidates[0], problem.rows) * len(problem.rows) * candidates[0].start.network.work
+    )
     racing = tuned and len(candidates) > 1
     sample = problem.rows.thinned(SEARCH_ROWS) if racing else problem.rows
     field = [(candidate, begin(candidate, sample)) for candidate in (candidates if racing else candidates[:1])]

@@ -13,7 +13,7 @@ from zoo.networks.ranks import Ranks
 from zoo.system.memory import require_memory
 from zoo.training.bagging.members import Member, Sides
 from zoo.training.ensemble.initialization import Initializer
-from zoo.training.ensemble.portfolio import SCREENED_NUMBERS
+from zoo.training.ensemble.portfolio import SCREENED_NUMBERS, shortening
 from zoo.training.ensemble.ranking import fit_ranks, projected
 from zoo.training.problem import Problem, Trial
 from zoo.training.trainer import Phase, Trainer
@@ -67,6 +67,13 @@ class Context:
     def screened(self) -> bool:
         """Whether there are so many numbers that the race begins by screening them."""
         return self.plan.any_shape and self.problem.numeric >= SCREENED_NUMBERS
+
+    @property
+    def work(self) -> float:
+        """About the multiplications of a fit. The average member takes a third of the steps, at three passes each."""
+        plan, inputs = self.plan, min(self.problem.inputs, SCREENED_NUMBERS) if self.screened else self.problem.inputs
+        network = replace(self.network(plan.widths), inputs=inputs)
+        return network.work * plan.batch * plan.steps * shortening(inputs, plan.widths[0])
 
     def train(self, train: Train, sides: Sides, phase: Phase) -> Trained:
         """`train(self, sides, phase)`; but with target statistics, each fold has rows of its own that never saw it."""

@@ -84,6 +84,7 @@ def fit_read_out(trainer: Trainer, blocks: list[Block], rows: Rows, kinship: Kin
     size = 24 * min(len(rows), most) ** 2 + rows.x.itemsize * (3 * len(weighed) * width + min(len(rows), most) * most)
     require_memory(size, f"Fitting {width:,} features to {len(rows):,} rows", "Lower effort.")
 
+    trainer.expect(len(rows) * (sum(block.network.work for block in blocks) + most**2 * (len(rows) > most)))
     filtering = _Filtering(trainer, blocks, rows.x)
     features = filtering.stacked(weighed)
     relevance = Relevance(features, feature_kinds(blocks), y[weighed])
