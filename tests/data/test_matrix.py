@@ -111,10 +111,13 @@ def test_another_spelling_of_a_category_counts_where_it_can_mean_only_one(known,
         (["AABB", "AaBb", "aabb"], [0, 1, 2], "kept apart"),
         (["DD", "Dd", "dd", "none given", "None given"], [0, 1, 3, 4, 2], "kept apart"),
         (["Groß", "groß", "GROSS", "klein"], [0, 0, 0, 1], "count as one"),
-        (["NEW YORK", "New  York", "New York"], [0, 1, 2], "kept apart"),
+        (["NEW YORK", "New  York", "New York", "Ur"], [0, 0, 0, 1], "count as one"),
+        (["Bern", "Bern.", "\uff22\uff45\uff52\uff4e", "Genf"], [0, 0, 0, 1], "count as one"),
+        (["A", "\uff21", "B", "B."], [0, 0, 1, 2], "count as one"),
+        (["mA", "MA", "mA."], [1, 0, 2], "kept apart"),
     ],
 )
-def test_words_in_several_cases_are_one_category_and_codes_are_not(load, cells, codes, said):
+def test_words_typed_in_several_ways_are_one_category_and_codes_are_not(load, cells, codes, said):
     data = load("a,y\n" + "".join(f"{cell},{i % 7 / 3}\n" for i, cell in enumerate(8 * cells)))
     assert data.x[: len(cells), 0].tolist() == codes
     assert any(said in notice for notice in data.notices)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from zoo.data.cells import Cells, as_floats, as_text, flags, is_moment, is_numeric, is_text, matches
 from zoo.data.columns.dates import is_duration, order_evidence, parse_dates, parse_durations
 from zoo.data.columns.numbers import decimal_evidence, parse_numbers, parse_plain
-from zoo.data.columns.spellings import canonical, loose, loose_codes, merge_cases
+from zoo.data.columns.spellings import canonical, loose, loose_codes, merge_spellings
 from zoo.data.options import ReadOptions
 from zoo.data.schema import BLANK_TEXTS, UNSEEN, Column, Habits
 from zoo.data.table import Table, fold
@@ -74,7 +74,7 @@ class CellReader:
                 counts[spellings.setdefault(name.replace("\u00a0", " "), name)] += count
         if fold(column) in map(fold, map(str, self.options.categorical)):
             return counts
-        counts, notice = merge_cases(counts, column)
+        counts, notice = merge_spellings(counts, column)
         self.notices += [notice] if notice else []
         return counts
 

@@ -23,9 +23,14 @@ def loose_codes(known: tuple[str, ...]) -> dict[str, float]:
     return {key: float(code) for code, key in enumerate(keys) if repeats[key] == 1}
 
 
+def plain(name: str) -> str:
+    """Without the marks of how it was typed: full-width characters, doubled spaces, and a full stop after a word."""
+    return re.sub(r"(?<=[^\W\d]{2})\.$", "", " ".join(unicodedata.normalize("NFKC", name).split()))
+
+
 def loose(name: str) -> str:
-    """What two spellings of a category share, whatever their case, spaces, leading zeros and apostrophes."""
-    name = " ".join(name.strip("'").casefold().split())
+    """What two `plain` spellings of a category share, whatever their case, leading zeros and apostrophes."""
+    name = plain(name.strip("'")).casefold()
     if re.fullmatch(r"-?(0|[1-9]\d*)[.,]\d+", name):
         return canonical(repr(float(name.replace(",", "."))))
     return (name.lstrip("0") or "0") if name.isdecimal() else {"true": "1", "false": "0"}.get(name, name)
@@ -35,18 +40,19 @@ def usual_cases(name: str) -> tuple[str, ...]:
     return name.lower(), name.upper(), name.capitalize(), name.title()
 
 
-def merge_cases(counts: Counter[str], column: str) -> tuple[Counter[str], str | None]:
-    """The counts with each word under its commonest case; and a notice, if any names differ only in that.
+def merge_spellings(counts: Counter[str], column: str) -> tuple[Counter[str], str | None]:
+    """The counts with each word under its commonest spelling; and a notice, if any names differ only in that.
 
     Case has a meaning in genotypes, ratings, units and keys. If any of the names may be such, all stay apart.
     """
     alike = defaultdict(list)
     for name, _ in counts.most_common():
         alike[loose(name)].append(name)
-    if not (several := [names for names in alike.values() if len(set(map(str.casefold, names))) < len(names)]):
+    if not (several := [own for own in alike.values() if len({plain(name).casefold() for name in own}) < len(own)]):
         return counts, None
-    example = f"In {column!r}, {' and '.join(map(repr, several[0]))} differ only in case or spacing"
-    if any(map(_may_be_codes, several)) or all(len(names[0]) < _WORD_LETTERS for names in several):
+    example = f"In {column!r}, {' and '.join(map(repr, several[0]))} differ only in how they are typed"
+    cased = [[*map(plain, names)] for names in several if len({*map(plain, names)}) > 1]
+    if cased and (any(map(_may_be_codes, cased)) or all(len(names[0]) < _WORD_LETTERS for names in cased)):
         return counts, f"{example}. Such names are kept apart; if they mean the same, spell them alike."
     merged = counts.copy()
     for first, *rest in several:
