@@ -10,7 +10,6 @@ import pytest
 
 import zoo
 from tests.tables import QUICK, contents, smooth
-from zoo.engines.fused.engine import FusedEngine
 from zoo.training.progress import Reporter
 
 
@@ -67,15 +66,6 @@ def test_a_killed_run_resumes(tmp_path):
     resumed = zoo.train("parallel-gd", settings=settings, out=tmp_path / "run", resume=True)
     assert_same_weights(resumed, zoo.train("parallel-gd", settings=settings))
     assert list(tmp_path.iterdir()) == [tmp_path / "run"]
-
-
-def test_a_run_begun_on_an_accelerator_resumes_on_the_cpu(tmp_path, monkeypatch):
-    request = {"recipe": "regression", "data": smooth(30), "settings": {"effort": 0.1, "num_subnetworks": 4}}
-    monkeypatch.setattr(FusedEngine, "bulk", False)
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(FusedEngine, "bulk", True)
-        zoo.train(**request, out=tmp_path / "run", progress=Interrupter(8))
-    assert_same_weights(zoo.train(**request, out=tmp_path / "run", resume=True), zoo.train(**request))
 
 
 def test_resuming_refuses_other_data_settings_or_seed(tmp_path):

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import replace
 
-import numba
 import numpy as np
 import pytest
 
@@ -17,6 +16,7 @@ from zoo.engines.keras import cohort, programs, tensorflow_backend
 from zoo.networks.embedded import EmbeddedNetwork
 from zoo.networks.parallel import ParallelNetwork
 from zoo.training.bagging import adam
+from zoo.training.ensemble import race
 
 
 def test_unlike_members_train_side_by_side_as_the_fused_engine_trains_them_apart(monkeypatch):
@@ -82,26 +82,11 @@ def test_a_regression_compiles_few_programs_and_sends_its_members_once(counts):
     assert counts["others down"] == counts["calls"]  # a copy of the weights
 
 
-def test_many_cores_train_several_bags_at_once_and_get_the_same_model(monkeypatch):
-    widest, models, train = Counter(), [], FusedEngine.train_members
-
-    def counting(engine, chunks):
-        widest[threads] = max(widest[threads], len(chunks))
-        return train(engine, chunks)
-
-    monkeypatch.setattr(FusedEngine, "train_members", counting)
-    for threads in (2, 8):
-        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
-        models.append(zoo.train("regression", smooth(), settings=QUICK["regression"], baseline=False))
-    assert widest[2] == 1 < widest[8]
-    for ours, theirs in zip(*(model.fitted.network.blocks for model in models), strict=True):
-        np.testing.assert_array_equal(ours.weights, theirs.weights)
-
-
 def test_bags_that_train_together_and_are_interrupted_end_as_they_would_apart(monkeypatch, tmp_path):
     request = {"recipe": "regression", "data": smooth(), "settings": QUICK["regression"], "baseline": False}
-    monkeypatch.setattr(FusedEngine, "bulk", False)
-    apart, sizes, train = zoo.train(**request), [], FusedEngine.train_members
+    with monkeypatch.context() as patch:
+        patch.setattr(race, "together", lambda trainer, tasks: [task() for task in tasks])
+        apart, sizes, train = zoo.train(**request), [], FusedEngine.train_members
 
     def resident(engine, chunks):
         sizes.append(len(chunks))
@@ -109,7 +94,6 @@ def test_bags_that_train_together_and_are_interrupted_end_as_they_would_apart(mo
             raise KeyboardInterrupt
         return [replace(each, mean=Resident(each.mean.copy, None)) for each in train(engine, chunks)]
 
-    monkeypatch.setattr(FusedEngine, "bulk", True)
     monkeypatch.setattr(FusedEngine, "train_members", resident)
     with pytest.raises(KeyboardInterrupt):
         zoo.train(**request, out=tmp_path / "run")

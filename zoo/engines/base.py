@@ -123,11 +123,6 @@ class Engine(Protocol):
     compiles: bool
     """Whether it runs programs of fixed shapes on a device, and so pays for each new shape and each result."""
 
-    @property
-    def bulk(self) -> bool:
-        """Whether one bag's few members leave it idle, so that it is best given several bags at once."""
-        ...
-
     def for_work(self, multiplications: int) -> "Engine":
         """This engine; or the CPU's, if that would have done so much before this one had compiled it."""
         ...

@@ -59,11 +59,6 @@ class Checkpoint:
             except (OSError, ValueError) as error:
                 raise self._damaged(error) from error
             require_same(before, identity, folder)
-            self._identity = before
-
-    def as_begun(self, name: str, choice: bool) -> bool:
-        """A `choice` that sets the order of the stages. A resumed run keeps its first one, on whatever device."""
-        return self._identity.setdefault(name, choice)
 
     def restore(self, stage: int, fresh: State) -> State:
         path = self.folder / f"stage-{stage}.npz"

@@ -16,7 +16,6 @@ from zoo.networks.losses import SQUARED, Loss
 from zoo.networks.parallel import ParallelNetwork
 from zoo.system.threads import num_threads, share_out
 
-_LEAST_BAG = 2
 _gradient_step = part(updates.gradient_step)
 
 
@@ -25,10 +24,6 @@ class FusedEngine:
 
     def __init__(self) -> None:
         self.description = f"fused CPU engine, {num_threads()} thread{'s' * (num_threads() > 1)}"
-
-    @property
-    def bulk(self) -> bool:
-        return num_threads() > _LEAST_BAG
 
     def for_work(self, multiplications: int) -> "FusedEngine":
         return self

@@ -31,7 +31,7 @@ _SUMMED_TILES = 8
 class KerasEngine:
     """Rows stay on the devices for as long as their NumPy array lives, so do not change one in place."""
 
-    bulk = compiles = True
+    compiles = True
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend

@@ -101,13 +101,12 @@ def train_bag(trainer: Trainer, phase: Phase, bag: Bag, rows: Rows, loss: Loss, 
 
 
 def together(trainer: Trainer, tasks: Sequence[Callable[[], Result]]) -> list[Result]:
-    """Each task's result. On an engine that wants work in bulk, the first bags of all the tasks train side by side.
+    """Each task's result. The first bags of all the tasks train side by side, since one alone would leave cores idle.
 
-    There a task is run as far as that bag, and again from the top once it is trained, as a resumed run would be.
+    A task is run as far as that bag, and again from the top once it is trained, as a resumed run would be.
     """
     results, runs = dict[int, Result](), list[_Run]()
-    bulk = trainer.engine.bulk
-    trainer.postponing = trainer.checkpoint.as_begun("bulk", bulk) if trainer.checkpoint else bulk
+    trainer.postponing = True
     for i, task in enumerate(tasks):
         try:
             results[i] = task()

@@ -75,6 +75,11 @@ class Context:
         network = replace(self.network(plan.widths), inputs=inputs)
         return network.work * plan.batch * plan.steps * shortening(inputs, plan.widths[0])
 
+    @property
+    def copies_much(self) -> bool:
+        """Whether each fold needs its own copy of the rows, and memory should hold only one bag's copies at a time."""
+        return bool(self.problem.statistics) and 2 * self.problem.rows.x.size > _STACKED_NUMBERS
+
     def train(self, train: Train, sides: Sides, phase: Phase) -> Trained:
         """`train(self, sides, phase)`; but with target statistics, each fold has rows of its own that never saw it."""
         statistics, rows = self.problem.statistics, self.problem.rows

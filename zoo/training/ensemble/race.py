@@ -68,7 +68,8 @@ class Race:
                     used[folds[-1]] += 1
             kept[kind] = own
             tasks.append(partial(self._train, kind, folds, "Training"))
-        for own, new in zip(kept.values(), together(self.context.trainer, tasks), strict=True):
+        trained = [task() for task in tasks] if self.context.copies_much else together(self.context.trainer, tasks)
+        for own, new in zip(kept.values(), trained, strict=True):
             own += new
         return {
             kind: [replace(self._calibrated(kind, each), share=counts[kind] / len(own)) for each in own]
