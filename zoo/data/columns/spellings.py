@@ -48,7 +48,8 @@ def merge_spellings(counts: Counter[str], column: str) -> tuple[Counter[str], st
     alike = defaultdict(list)
     for name, _ in counts.most_common():
         alike[loose(name)].append(name)
-    if not (several := [own for own in alike.values() if len({plain(name).casefold() for name in own}) < len(own)]):
+    shared = (names for names in alike.values() if len(names) > 1)
+    if not (several := [names for names in shared if len({plain(name).casefold() for name in names}) < len(names)]):
         return counts, None
     example = f"In {column!r}, {' and '.join(map(repr, several[0]))} differ only in how they are typed"
     cased = [[*map(plain, names)] for names in several if len({*map(plain, names)}) > 1]
