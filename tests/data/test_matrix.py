@@ -96,6 +96,7 @@ def test_a_frame_keeps_its_index():
         (("False", "True"), [1, 0, 2], [1, 0, UNSEEN]),
         (("0", "1"), [True, False], [1, 0]),
         (("1", "true"), ["TRUE", "true"], [UNSEEN, 1]),
+        (("102", "Bern"), ["10²", "Bern."], [UNSEEN, 1]),
         (("Bern", "=a"), ["'Bern'", "'=a"], [0, 1]),
     ],
 )
@@ -114,6 +115,7 @@ def test_another_spelling_of_a_category_counts_where_it_can_mean_only_one(known,
         (["NEW YORK", "New  York", "New York", "Ur"], [0, 0, 0, 1], "count as one"),
         (["Bern", "Bern.", "\uff22\uff45\uff52\uff4e", "Genf"], [0, 0, 0, 1], "count as one"),
         (["A", "\uff21", "B", "B."], [0, 0, 1, 2], "count as one"),
+        (["102", "10²", "Bern", "Bern."], [1, 2, 0, 0], "count as one"),
         (["mA", "MA", "mA."], [1, 0, 2], "kept apart"),
     ],
 )

@@ -8,6 +8,8 @@ from functools import lru_cache
 from zoo.data.schema import BLANK_TEXTS
 
 _WORD_LETTERS = 3
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+"""Not NFKC, which would also turn 10² into 102."""
 
 
 def canonical(text: str) -> str:
@@ -25,7 +27,7 @@ def loose_codes(known: tuple[str, ...]) -> dict[str, float]:
 
 def plain(name: str) -> str:
     """Without the marks of how it was typed: full-width characters, doubled spaces, and a full stop after a word."""
-    return re.sub(r"(?<=[^\W\d]{2})\.$", "", " ".join(unicodedata.normalize("NFKC", name).split()))
+    return re.sub(r"(?<=[^\W\d]{2})\.$", "", " ".join(name.translate(_FULL_WIDTH).split()))
 
 
 def loose(name: str) -> str:
