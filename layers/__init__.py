@@ -19,6 +19,7 @@ from zoo.layers.initializers import InputUniform, NearIdentity, SymmetricUniform
 from zoo.layers.parallel import Contributions, InputSubsets, ParallelDense, ParallelLogistic
 from zoo.layers.profile import SignalProfile
 from zoo.layers.raw_model import RawColumnsModel
+from zoo.layers.rules import SmoothRules
 from zoo.layers.toeplitz import Downsampling, ToeplitzConv
 from zoo.layers.truncation import Truncation
 
@@ -45,6 +46,7 @@ __all__ = [
     "RawColumnsModel",
     "RowShift",
     "SignalProfile",
+    "SmoothRules",
     "SymmetricUniform",
     "TargetUnits",
     "ToeplitzConv",

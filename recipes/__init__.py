@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 SUMMARIES = {
     "regression": "Numbers from a table, as accurately as we can: an ensemble of parallel logistic networks",
     "classification": "Classes from a table, with calibrated probabilities: the same ensemble",
-    "signals": "Classes from fixed-length signals: a bank of Toeplitz filters, pooled",
+    "signals": "Classes or numbers from signals of any length: a bank of Toeplitz filters, pooled",
     "parallel-gd": "Kohler's estimator: parallel logistic networks, plain gradient descent on all weights",
     "parallel-outer": "The same networks, with gradient descent on the outer weights alone, in closed form",
     "parallel-interaction": "A sum of such networks over small subsets of the inputs",

@@ -18,7 +18,7 @@ from zoo.networks.blocks import BlockSum
 from zoo.networks.parallel import ParallelNetwork
 from zoo.settings import setting
 from zoo.system.threads import single_threaded_blas
-from zoo.training.bagging.members import by_block, combine, out_of_bag
+from zoo.training.bagging.members import by_block, combine, count_members, out_of_bag
 from zoo.training.calibration.means import calibrated_line
 from zoo.training.ensemble import portfolio
 from zoo.training.ensemble.context import Context, EnsemblePlan
@@ -122,7 +122,8 @@ def _fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
 def sizes(trained: BlockSum) -> dict[str, Any]:
     """The settings that describe the network as it was built. Where blocks differ in width, the largest block's."""
     networks = [block.network for block in trained.blocks if isinstance(block.network, ParallelNetwork)]
-    return {**networks[0].sizes_as_settings(), "num_subnetworks": sum(each.num_subnetworks for each in networks)}
+    count = count_members(*trained.blocks)
+    return {**(networks[0].sizes_as_settings() if networks else {}), "num_subnetworks": count}
 
 
 RECIPE = Recipe(

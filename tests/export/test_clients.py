@@ -128,6 +128,7 @@ def portable(tmp_path_factory):
             fixtures / "signals": {},
             fixtures.parent / "format-1" / "toeplitz-manifold": {},
             fixtures.parent / "format-3" / "regression": {},  # it has ranks
+            fixtures.parent / "format-4" / "classification": {},  # and this has rules
         }.items()
     ]
 

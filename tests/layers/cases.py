@@ -48,6 +48,7 @@ CASES = {
     ),
     "Contributions": case(layers.Contributions, [(4,)], 3, 2, 2, units=2, heads=2, use_bias=True),
     "ParallelEmbedded": case(layers.ParallelEmbedded, [(4,)], 3, [5, 3], 2, 2, 3, 2, use_bias=True),
+    "SmoothRules": case(layers.SmoothRules, [(4,)], [0, 2, 2], [[1], [0, 2], [0, 1]], 2, use_bias=True),
     "EmbeddedContributions": case(layers.EmbeddedContributions, [(3,)], 2, [], periodic=1),
     "RankScaling": case(
         layers.RankScaling,

@@ -41,7 +41,7 @@ def test_a_folder_of_format_1_still_opens_whole():
 def test_every_family_opens_and_saves_in_the_current_format(folder, tmp_path):
     assert_gives_the_reference(zoo.load(folder).run, folder)
     again = zoo.load(zoo.load(folder).save(tmp_path / "again"))
-    assert again.card["format"] == 3
+    assert again.card["format"] == 4
     assert_gives_the_reference(again.run, folder)
 
 

@@ -71,8 +71,8 @@ def test_a_damaged_file_is_named(name, folder):
 
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
-    (folder / "card.json").write_text('{"format": 4}')
-    with pytest.raises(zoo.ZooError, match="newer format 4"):
+    (folder / "card.json").write_text('{"format": 5}')
+    with pytest.raises(zoo.ZooError, match="newer format 5"):
         zoo.load(folder)
 
 

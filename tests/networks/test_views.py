@@ -16,6 +16,7 @@ from zoo.networks.embedded import EmbeddedNetwork
 from zoo.networks.filter_bank import BankNetwork
 from zoo.networks.parallel import ParallelNetwork
 from zoo.networks.profile import ProfileNetwork
+from zoo.networks.rules import RuleNetwork
 from zoo.networks.toeplitz import ToeplitzNetwork
 from zoo.training.ensemble.ranking import fit_ranks
 
@@ -42,9 +43,15 @@ RANKS = fit_ranks(RANDOM.lognormal(size=(200, 12)) - 1, 5, whiten=True)
 EMBEDDED = replace(block(EmbeddedNetwork(17, 3, (6, 4, 2), 2, periodic=5, frequencies=3)), ranks=RANKS)
 ADDITIVE = replace(block(EmbeddedNetwork(17, 1, (2,), 2)), ranks=RANKS)
 SCREENED = block(ParallelNetwork(2, 2, (3, 1), 2), np.eye(12)[:, [9, 4]] @ RANDOM.normal(size=(2, 2)))
+RULES = block(
+    RuleNetwork(
+        12, 2, (1, 1, 4, 11, 7), ((3,), (0, 1), (2, 4), *map(tuple, RANDOM.integers(5, size=(150, 3)).tolist()))
+    )
+)
 MODELS = {
     "screened": BlockSum((SCREENED,)),
     "embedded": BlockSum((EMBEDDED, ADDITIVE, WIDE), RANDOM.normal(size=2)),
+    "rules": BlockSum((RULES, WIDE), RANDOM.normal(size=2)),
     "signals": BlockSum((NORMALIZED, STRETCHED, block(ProfileNetwork(6, 2, 16, 2)))),
     "long profile": BlockSum((block(ProfileNetwork(75, 1, 40, 2)),)),
     "narrow": BlockSum((NARROW,), RANDOM.normal(size=2)),

@@ -17,6 +17,7 @@ from zoo.networks.embedded import EmbeddedNetwork
 from zoo.networks.filter_bank import BankNetwork
 from zoo.networks.parallel import ParallelNetwork
 from zoo.networks.profile import ProfileNetwork
+from zoo.networks.rules import RuleNetwork
 from zoo.networks.toeplitz import ToeplitzNetwork
 
 _ZEROS: dict[str, Any] = {
@@ -107,6 +108,10 @@ def _block_layers(block: Block, offset: np.ndarray | None, suffix: str) -> tuple
     if isinstance(network, EmbeddedNetwork):
         shape = network.num_subnetworks, network.widths[:-1], network.outputs, *network.embedding[1:]
         own = [layers.ParallelEmbedded(*shape, use_bias=offset is not None, dtype=dtype, name=f"parallel{suffix}")]
+        weights += [] if offset is None else [offset]
+    elif isinstance(network, RuleNetwork):
+        rules = network.reads, network.rules, network.outputs, offset is not None
+        own = [layers.SmoothRules(*rules, dtype=dtype, name=f"rules{suffix}", **_ZEROS)]
         weights += [] if offset is None else [offset]
     elif isinstance(network, ParallelNetwork):
         sizes = {**network.sizes_as_settings(), "units": network.outputs, "heads": network.widths[-1]}

@@ -19,7 +19,7 @@ T = TypeVar("T")
 Folder = Path | zipfile.Path
 """A folder or a file of it, on disk or inside a `.zoo` file."""
 
-FORMAT = 3
+FORMAT = 4
 EXPORTS = {"onnx": "model.onnx", "savedmodel": "savedmodel", "keras": "model.keras", "zoo": "model.zoo"}
 REPORT = "report.html"
 OWN_FILES = {"card.json", "schema.json", "parts.json", "weights.npz", "history.json", "source.json", "validation.npz"}

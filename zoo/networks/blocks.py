@@ -14,10 +14,12 @@ from zoo.networks.filter_bank import BankNetwork
 from zoo.networks.parallel import ParallelNetwork
 from zoo.networks.profile import ProfileNetwork
 from zoo.networks.ranks import Ranks
+from zoo.networks.rules import RuleNetwork
 from zoo.networks.toeplitz import ToeplitzNetwork
 
 FAMILIES = {
-    each.family: each for each in (ParallelNetwork, EmbeddedNetwork, ToeplitzNetwork, BankNetwork, ProfileNetwork)
+    each.family: each
+    for each in (ParallelNetwork, EmbeddedNetwork, RuleNetwork, ToeplitzNetwork, BankNetwork, ProfileNetwork)
 }
 
 Forward = Callable[[Network, np.ndarray, Array], Array]

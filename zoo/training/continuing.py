@@ -11,6 +11,7 @@ from zoo.evaluation.scores import score
 from zoo.model.record import TrainingRun
 from zoo.networks.blocks import Block, BlockSum
 from zoo.networks.parallel import ParallelNetwork
+from zoo.networks.rules import RuleNetwork
 from zoo.training.feature_fitting import held_within, most_indicators
 from zoo.transforms.features import FeatureMap
 
@@ -73,12 +74,13 @@ def _does_too_well(parent: TrainingRun, dataset: Dataset) -> bool:
 
 
 def _with_new_categories(parent: TrainingRun, dataset: Dataset) -> tuple[FeatureMap, BlockSum]:
-    """An indicator for each new category, with weights of 0. Only a parallel network on all inputs can take more."""
+    """An indicator for each new category, with weights of 0. Not every network can take more inputs."""
     scaling, network, added = parent.fitted.scaling, parent.fitted.network, []
     for i, (old, new) in enumerate(zip(parent.schema.columns, dataset.schema.columns, strict=False)):
         room = most_indicators(dataset.schema, len(dataset.x))
         added += [(i, code) for code in range(len(old.categories), min(len(new.categories), room))]
-    if not added or not all(isinstance(b.network, ParallelNetwork) and not b.network.subsets for b in network.blocks):
+    networks = [block.network for block in network.blocks if not isinstance(block.network, RuleNetwork)]
+    if not added or not all(isinstance(each, ParallelNetwork) and not each.subsets for each in networks):
         return scaling, network
     at, (coded, codes) = len(scaling.coded), np.transpose(added)
     frequency = np.insert(scaling.frequency, at, np.zeros(len(added)))
@@ -89,7 +91,7 @@ def _with_new_categories(parent: TrainingRun, dataset: Dataset) -> tuple[Feature
 
 def _with_inputs(block: Block, at: int, count: int) -> Block:
     network, ranks = block.network, block.ranks
-    assert isinstance(network, ParallelNetwork)
+    assert isinstance(network, ParallelNetwork | RuleNetwork)
     if ranks:
         others = np.append(ranks.others + count * (ranks.others >= at), at + np.arange(count))
         block, at = replace(block, ranks=replace(ranks, others=others)), ranks.outputs

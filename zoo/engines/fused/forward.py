@@ -9,13 +9,14 @@ from itertools import pairwise
 import numpy as np
 
 from zoo.engines.base import Rows
-from zoo.engines.fused import parallel, pooling, toeplitz
+from zoo.engines.fused import parallel, pooling, rules, toeplitz
 from zoo.engines.fused.simd import VECTOR_BYTES
 from zoo.engines.fused.tiles import LOSS_KINDS
 from zoo.networks.base import Network
 from zoo.networks.losses import SQUARED, Loss
 from zoo.networks.parallel import ParallelNetwork
 from zoo.networks.pooling import PoolingNetwork
+from zoo.networks.rules import RuleNetwork
 from zoo.networks.toeplitz import ToeplitzNetwork
 from zoo.system.memory import require_memory
 from zoo.system.threads import num_threads, share_out
@@ -31,6 +32,8 @@ def network_forward(network: Network, weights: np.ndarray, x: np.ndarray) -> np.
     """`Network.forward`, fused."""
     if isinstance(network, PoolingNetwork):
         return pooling.outputs(network, weights, x)
+    if isinstance(network, RuleNetwork):
+        return rules.outputs(network, weights, x)
     return subnetwork_sums(network, weights, x, 1)[:, 0]
 
 

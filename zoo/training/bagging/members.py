@@ -81,6 +81,11 @@ def combine(members: list[Member]) -> BlockSum:
     return BlockSum(tuple(blocks), np.sum([part.offset for part in parts], axis=0).astype(dtype))
 
 
+def count_members(*blocks: Block) -> int:
+    """Each subnetwork of a parallel network is one, and so is a block of another family."""
+    return sum(each.network.num_subnetworks if isinstance(each.network, ParallelNetwork) else 1 for each in blocks)
+
+
 def by_block(members: list[Member]) -> list[list[Member]]:
     """Single subnetworks of one shape, with the same inputs, share a block. The largest block comes first."""
     groups = defaultdict(list)

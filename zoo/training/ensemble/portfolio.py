@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from zoo.training.ensemble.style import EmbeddedStyle, Style
+from zoo.training.ensemble.style import EmbeddedStyle, RuleStyle, Style
 from zoo.training.problem import Problem
 
 THRESHOLD_STYLES = {
@@ -63,6 +63,8 @@ NOISELESS_RISK, SMOOTH_RISK, SMOOTH_MARGIN = 0.015, 0.1, 1.15
 """Second-order members race below the first share of a constant's risk; or the second, if the target is smooth."""
 PROCESS_ROWS, PROCESS_INPUTS, PROCESS_TARGETS = 500, 32, 4
 """The largest table for random features, at an effort of 1."""
+RULE_STYLE, RULE_CLASSES = RuleStyle(), 16
+"""Rules race on tables of at most so many classes."""
 
 STUDENT_STYLE = Style(0.85, (3, 150), jumps=0.5, rate=0.015, decay=0.05, input_decay=0.1, whiten=True)
 

@@ -10,7 +10,7 @@ from zoo.networks.ranks import Ranks
 
 _KNOTS = 16
 _SLOPE = 0.15
-_SHARPEST = 500.0  # beyond it, float32 rounding would make runtimes disagree
+SHARPEST = 500.0  # beyond it, float32 rounding would make runtimes disagree
 _MOST_COLUMNS = 256
 _RIDGE = 1e-3
 
@@ -29,7 +29,7 @@ def fit_ranks(x: np.ndarray, numeric: int, whiten: bool) -> Ranks | None:
         return None
     points, ones = np.transpose(edges), np.ones(len(columns))
     gaps = np.diff(points, axis=0)
-    sharpness = 1 / np.maximum(2 * np.minimum(gaps[::2], gaps[1::2]), 1 / _SHARPEST)
+    sharpness = 1 / np.maximum(2 * np.minimum(gaps[::2], gaps[1::2]), 1 / SHARPEST)
     others = np.setdiff1d(np.arange(x.shape[1]), columns)
     shape = (points[1::2], sharpness, ones * 1.7 / _KNOTS, ones * _SLOPE, 0 * ones, np.zeros((len(columns), 0)))
     unscaled = Ranks(np.array(columns), *shape, others)

@@ -77,3 +77,26 @@ class EmbeddedStyle:
     length: float = 0.06
     grows: bool = False
     lasso: float = 0.0
+
+
+@dataclass(frozen=True)
+class RuleStyle:
+    """For boosted smooth rules, at an effort of 1.
+
+    Attributes:
+        members, rounds: the most members, and the most rules in each. More would slow every prediction.
+        gates: the most in a rule. Each is the best on `tries`·√d random inputs, with up to `cuts` thresholds on each.
+        softness: the scale of a gate's σ, as a share of the way to the next threshold.
+        rate: the share of its Newton step that a rule gets. `penalty` is added to that step's curvature.
+        fewest: the rows that a gate must leave on each side.
+    """
+
+    members: int = 4
+    rounds: int = 600
+    gates: int = 6
+    tries: float = 1.5
+    cuts: int = 63
+    softness: float = 0.12
+    rate: float = 0.2
+    penalty: float = 1.5
+    fewest: int = 3
