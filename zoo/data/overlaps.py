@@ -1,4 +1,4 @@
-"""Finding, from their values alone, the windows that were cut from one recording and share samples."""
+"""Finding, from their values alone, the rows that are copies, and the windows of one recording that share samples."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -74,7 +74,8 @@ def find_timeline(x: np.ndarray, channels: int) -> Timeline:
     """
     signals, rows = x.reshape(len(x), -1, channels), np.arange(len(x))
     earlier, lag = rows.copy(), np.zeros(len(x), np.int64)
-    originals = _first_copies(x)
+    _, firsts, copies = np.unique(row_hashes(x), return_index=True, return_inverse=True)
+    originals = firsts[copies]
     distinct = np.flatnonzero(originals == rows)
     if signals.shape[1] > _RUN + 2:
         _link(signals, distinct, earlier, lag)
@@ -96,9 +97,17 @@ def are_replicates(distinct: int, rows: int) -> bool:
     return distinct < _FEWEST_DISTINCT and 2 * distinct <= rows
 
 
-def _first_copies(x: np.ndarray) -> np.ndarray:
-    seen: dict[int, int] = {}
-    return np.array([seen.setdefault(hash((row + 0).tobytes()), i) for i, row in enumerate(x)])
+def row_hashes(x: np.ndarray) -> np.ndarray:
+    """64 bits a row. A collision only keeps two more rows together."""
+    factors = np.random.default_rng(0).integers(2**63, size=x.shape[1], dtype=np.uint64) * np.uint64(2) + np.uint64(1)
+    hashes = np.empty(len(x), np.uint64)
+    step = 1 + 2**16 // x.shape[1]
+    for start in range(0, len(x), step):
+        block = np.asarray(x[start : start + step], np.float64)
+        bits = np.where(np.isnan(block), np.nan, block + 0.0).view(np.uint64)  # one NaN, and no negative zero
+        bits = (bits ^ bits >> np.uint64(32)) * factors
+        hashes[start : start + step] = ((bits ^ bits >> np.uint64(29)) * factors).sum(axis=1)
+    return hashes
 
 
 def _link(signals: np.ndarray, rows: np.ndarray, earlier: np.ndarray, lag: np.ndarray) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.dataset import Dataset
-from zoo.data.overlaps import are_replicates
+from zoo.data.overlaps import are_replicates, row_hashes
 from zoo.errors import ZooError
 
 _DISAGREEING_SHARE, _FEWEST_SIGNS = 0.1, 3
@@ -112,16 +112,3 @@ def _repeat_by_chance(group: np.ndarray, dataset: Dataset) -> bool:
     return len(np.unique(group[targets != one[group]])) >= max(
         _DISAGREEING_SHARE * (len(sizes) - singles), _FEWEST_SIGNS
     )
-
-
-def row_hashes(x: np.ndarray) -> np.ndarray:
-    """64 bits a row. A collision only keeps two more rows together."""
-    factors = np.random.default_rng(0).integers(2**63, size=x.shape[1], dtype=np.uint64) * np.uint64(2) + np.uint64(1)
-    hashes = np.empty(len(x), np.uint64)
-    step = 1 + 2**16 // x.shape[1]
-    for start in range(0, len(x), step):
-        block = x[start : start + step]
-        bits = np.where(np.isnan(block), np.nan, block + 0.0).view(np.uint64)  # one NaN, and no negative zero
-        bits = (bits ^ bits >> np.uint64(32)) * factors
-        hashes[start : start + step] = ((bits ^ bits >> np.uint64(29)) * factors).sum(axis=1)
-    return hashes

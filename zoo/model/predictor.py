@@ -15,9 +15,10 @@ from pandas.api.internals import create_dataframe_from_blocks
 from zoo.data.builtin.catalogue import BUILTIN
 from zoo.data.dataset import Dataset, Source, load_labelled
 from zoo.data.options import ReadOptions
+from zoo.data.overlaps import row_hashes
 from zoo.data.predictions import read_batches, read_inputs
 from zoo.data.schema import Schema
-from zoo.data.splits import hold_out, row_hashes
+from zoo.data.splits import hold_out
 from zoo.errors import ZooError, suggest
 from zoo.evaluation.baselines import available, baseline_outputs
 from zoo.evaluation.scores import decision_rule, majority_scores, score

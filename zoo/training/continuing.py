@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from zoo.data.dataset import Dataset
-from zoo.data.splits import row_hashes
+from zoo.data.overlaps import row_hashes
 from zoo.evaluation.scores import score
 from zoo.model.record import TrainingRun
 from zoo.networks.blocks import Block, BlockSum
