@@ -19,7 +19,7 @@ from zoo.networks.parallel import ParallelNetwork
 from zoo.settings import setting
 from zoo.system.threads import single_threaded_blas
 from zoo.training.bagging.members import by_block, combine, count_members, out_of_bag
-from zoo.training.calibration.means import calibrated_line
+from zoo.training.calibration.lines import calibrated_line
 from zoo.training.ensemble import portfolio
 from zoo.training.ensemble.context import Context, EnsemblePlan
 from zoo.training.ensemble.continuation import continue_members, refit_continued
@@ -84,7 +84,8 @@ def _fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
         refit = partial(race.refit, counts)
         details["subnetworks"] = {kind.name: len(own) for kind, own in by_kind.items()}
     checked, slope, intercept = out_of_bag(members, len(problem.rows)), 1.0, np.zeros(1)
-    if problem.power and context.plan.num_folds:  # a mean of logarithms is too low, and a weak signal wants shrinking
+    # A mean of logarithms is too low, and a weak signal wants shrinking.
+    if context.plan.num_folds and (problem.power or not (problem.regression or problem.start_saw_rows)):
         slope, intercept = calibrated_line(checked, problem.rows, context.loss)
     elif tuned and problem.regression and not problem.start and is_no_better_than_the_mean(checked, problem.rows):
         trainer.notice("The inputs did not predict the target on validation rows, so the model predicts its mean.")

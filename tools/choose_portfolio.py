@@ -25,7 +25,7 @@ from zoo.networks.losses import Loss
 from zoo.recipes.regression import RECIPE, TableSettings, plan
 from zoo.system.threads import single_threaded_blas
 from zoo.training.bagging.members import Sides
-from zoo.training.calibration.probabilities import calibrated_slope
+from zoo.training.calibration.lines import calibrated_line
 from zoo.training.ensemble.context import Context
 from zoo.training.ensemble.kinds import all_kinds
 from zoo.training.ensemble.portfolio import EMBEDDED_STYLES, MORE_STYLES, THRESHOLD_STYLES
@@ -77,7 +77,8 @@ def train_kinds(path: Path, names: list[str], settings: TableSettings) -> Table:
         members, _ = context.train(kind.train, sides, Phase(kind.name, ""))
         seconds[kind.name] = (time.process_time() - began) / len(members)
         own = np.concatenate([member.outputs for member in members]).reshape(2, len(rows), -1).mean(axis=0)
-        outputs[kind.name] = own if problem.regression else own * calibrated_slope("softmax", own, rows.y, rows.weights)
+        slope, intercept = (1, 0) if problem.regression else calibrated_line(own, rows, context.loss)
+        outputs[kind.name] = slope * own + intercept
     return Table(rows, context.loss, outputs, seconds)
 
 

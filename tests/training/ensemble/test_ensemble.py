@@ -15,6 +15,7 @@ from zoo.networks.losses import SQUARED, Loss
 from zoo.networks.parallel import ParallelNetwork
 from zoo.training.bagging import backprop
 from zoo.training.bagging.members import Member, combine
+from zoo.training.calibration.lines import calibrated_line
 from zoo.training.calibration.probabilities import calibrated_slope
 from zoo.training.ensemble import race, selection, thresholds
 from zoo.training.trainer import Phase
@@ -176,6 +177,28 @@ def test_calibration_undoes_a_known_stretch():
     logits = random.normal(0, 2, (20_000, 1))
     y = np.where(random.random((20_000, 1)) < 1 / (1 + np.exp(-logits)), 1, -1)
     assert calibrated_slope("softmax", 4 * logits, y, np.ones(20_000)) == pytest.approx(0.25, rel=0.05)
+
+
+@pytest.mark.parametrize("shift", [[-2.5], [1.0, 0.0, -1.0]])
+def test_a_line_undoes_a_known_stretch_and_shift_of_the_scores(shift):
+    random = np.random.default_rng(0)
+    logits = random.normal(shift, 1, (20_000, len(shift)))
+    noisy = logits + (random.gumbel if shift[1:] else random.logistic)(size=logits.shape)
+    y = np.where(noisy == noisy.max(axis=1, keepdims=True) if shift[1:] else noisy > 0, 1.0, -1.0)
+    slope, intercept = calibrated_line(
+        3 * (logits - shift), Rows(y, y, np.ones(len(y))), Loss("softmax" if shift[1:] else "logistic")
+    )
+    assert slope == pytest.approx(1 / 3, rel=0.05)
+    np.testing.assert_allclose(intercept, shift, atol=0.06)
+
+
+def test_scores_that_are_noise_shrink_to_a_rare_classes_share():
+    """Left as large, they would seem to gain so much by averaging that they won the race."""
+    random = np.random.default_rng(0)
+    y, scores = np.where(random.random((5000, 1)) < 0.08, 1.0, -1.0), random.normal(-4, 3, (5000, 1))
+    slope, intercept = calibrated_line(scores, Rows(y, y, np.ones(len(y))), Loss("logistic"))
+    chances = 1 / (1 + np.exp(-slope * scores - intercept))
+    assert (chances.mean(), chances.std()) == pytest.approx((0.08, 0), abs=0.01)
 
 
 def test_the_huber_loss_is_squared_and_then_straight():

@@ -5,20 +5,28 @@ import math
 import numpy as np
 
 
+def softened_labels(y: np.ndarray) -> np.ndarray:
+    """Targets of ±1 as a probability for each class. One column stands for two classes.
+
+    As in Platt's method, n rows vouch for a label only with probability (n + 1)/(n + 2). That keeps a slope finite
+    when every row is classified right.
+    """
+    y, doubt = np.hstack([-y, y]) if y.shape[1] == 1 else y, 1 / (len(y) + 2)
+    return np.where(y > 0, 1 - doubt, doubt / (y.shape[1] - 1))
+
+
 def calibrated_slope(link: str, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
     """The slope of `ProbabilityLink` with the least log loss on rows that the scores did not fit.
 
-    As in Platt's method, n rows vouch for a label only with probability (n + 1)/(n + 2). That keeps the slope finite
-    when every row is classified right. A slope never changes which class is likeliest.
+    A slope never changes which class is likeliest.
     """
     from scipy.optimize import minimize_scalar  # a regression does without SciPy, and starts the sooner
     from scipy.special import log_expit, log_softmax
 
     scores = scores.astype(np.float64)
     if scores.shape[1] == 1:
-        scores, y = np.hstack([0 * scores if link == "softmax" else -scores, scores]), np.hstack([-y, y])
-    doubt = 1 / (len(y) + 2)
-    truth = np.where(y > 0, 1 - doubt, doubt / (y.shape[1] - 1))
+        scores = np.hstack([0 * scores if link == "softmax" else -scores, scores])
+    truth = softened_labels(y)
 
     def log_loss(logarithm: float) -> float:
         z = math.exp(logarithm) * scores

@@ -81,6 +81,8 @@ SCORED_ROWS, FOLD_MEMBERS = 3000, 4
 """So long as that many rows are left out in all, this many members leave out the same fold."""
 LEAST_SHARE = 0.06
 """A style with less after the first round is out."""
+EVENING, CLASS_EVENING = (0.55, 3000), (0.4, 8000)
+"""The shares are raised to the power a + rows/b, up to 1. A row's class says less than its number would."""
 SCREENED_NUMBERS, _UNEXPLAINED = 1000, 0.2
 _USUAL_WORK, _BRIEF_WORK = 12_000, 120_000
 

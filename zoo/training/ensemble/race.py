@@ -10,8 +10,7 @@ import numpy as np
 
 from zoo.training.bagging.adam import together
 from zoo.training.bagging.members import Member, Sides
-from zoo.training.calibration.means import calibrated_line
-from zoo.training.calibration.probabilities import calibrated_slope
+from zoo.training.calibration.lines import calibrated_line
 from zoo.training.ensemble import selection
 from zoo.training.ensemble.context import Context
 from zoo.training.ensemble.kinds import all_kinds
@@ -115,10 +114,8 @@ class Race:
         for kind in kinds:
             outputs = np.concatenate([self._trained[kind][m].outputs for m in firsts + replicates])
             if np.isfinite(outputs).all():
-                if context.problem.power:
+                if context.problem.power or not context.problem.regression:
                     self._lines[kind] = calibrated_line(outputs[: len(rows)], rows, context.loss)
-                elif not context.problem.regression:
-                    self._lines[kind] = calibrated_slope("softmax", outputs[: len(rows)], rows.y, rows.weights), 0.0
                 slope, intercept = self._lines.get(kind, (1.0, 0.0))
                 found[kind] = outputs * slope + intercept
         outputs, again = np.split(np.array(list(found.values())), [len(rows)], axis=1)

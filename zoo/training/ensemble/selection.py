@@ -7,6 +7,7 @@ import numpy as np
 from zoo.engines.base import Rows
 from zoo.evaluation.scores import known_mean
 from zoo.networks.losses import SQUARED, Loss
+from zoo.training.ensemble.portfolio import CLASS_EVENING, EVENING
 
 _RESAMPLES = 16
 _PICKS = 8
@@ -43,7 +44,8 @@ def ensemble_shares(
             best = np.argmin(risks - mixes**2 @ gains + mixes @ gains / size)
             counts[best], total = counts[best] + 1, total + outputs[best]
         shares += counts
-    shares **= min(0.55 + len(rows) / 3000, 1)
+    least, enough = CLASS_EVENING if loss.kind in ("logistic", "softmax") else EVENING
+    shares **= min(least + len(rows) / enough, 1)
     return shares / shares.sum()
 
 
