@@ -43,15 +43,11 @@ RANKS = fit_ranks(RANDOM.lognormal(size=(200, 12)) - 1, 5, whiten=True)
 EMBEDDED = replace(block(EmbeddedNetwork(17, 3, (6, 4, 2), 2, periodic=5, frequencies=3)), ranks=RANKS)
 ADDITIVE = replace(block(EmbeddedNetwork(17, 1, (2,), 2)), ranks=RANKS)
 SCREENED = block(ParallelNetwork(2, 2, (3, 1), 2), np.eye(12)[:, [9, 4]] @ RANDOM.normal(size=(2, 2)))
-RULES = block(
-    RuleNetwork(
-        12, 2, (1, 1, 4, 11, 7), ((3,), (0, 1), (2, 4), *map(tuple, RANDOM.integers(5, size=(150, 3)).tolist()))
-    )
-)
+TRIPLES = np.random.default_rng(1).integers(5, size=(150, 3)).tolist()
+RULES = RuleNetwork(12, 2, (1, 1, 4, 11, 7), ((3,), (0, 1), (2, 4), *map(tuple, TRIPLES)))
 MODELS = {
     "screened": BlockSum((SCREENED,)),
     "embedded": BlockSum((EMBEDDED, ADDITIVE, WIDE), RANDOM.normal(size=2)),
-    "rules": BlockSum((RULES, WIDE), RANDOM.normal(size=2)),
     "signals": BlockSum((NORMALIZED, STRETCHED, block(ProfileNetwork(6, 2, 16, 2)))),
     "long profile": BlockSum((block(ProfileNetwork(75, 1, 40, 2)),)),
     "narrow": BlockSum((NARROW,), RANDOM.normal(size=2)),
@@ -61,6 +57,7 @@ MODELS = {
     "bank": BlockSum((BANK,)),
     "bank of odd length": BlockSum((block(BankNetwork(21, 1, ((1, 1), (2, 3)), 4, 1, False, 2)),)),
     "clipped sum": BlockSum((WIDE, NARROW, SUBSETS, TOEPLITZ), RANDOM.normal(size=2), 1.6),
+    "rules": BlockSum((block(RULES), WIDE), RANDOM.normal(size=2)),
 }
 
 
