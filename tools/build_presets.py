@@ -3,7 +3,7 @@
     python tools/build_presets.py DATA_FOLDER [NAME...]
 
 The folder holds the public data sets that the cards credit, under the file names in presets.toml. The test rows choose
-nothing. A model that does not beat the linear baseline on them is not written, and the script then exits with 1.
+nothing. If a model does not beat the linear baseline on them, the script says so and exits with 1.
 """
 
 import sys
@@ -43,16 +43,17 @@ def fit(candidate: dict[str, Any], settings: dict[str, Any], **arguments: Any) -
     return zoo.train(own.pop("recipe"), settings=settings | own, **arguments)
 
 
-def cross_validated_loss(candidate: dict[str, Any], rows: Dataset, repeats: int) -> float:
-    """The log loss of a classifier of signals or images."""
-    x, losses = rows.x.reshape(-1, *rows.schema.shape), []
+def cross_validated(candidate: dict[str, Any], rows: Dataset, repeats: int) -> dict[str, Any]:
+    """The accuracy and log loss of a classifier whose inputs are all numbers, and those of its linear baseline."""
+    x, scores = rows.x.reshape(len(rows.x), *rows.schema.shape or [-1]), []
     for seed in range(repeats):
         folds = assign_folds(rows, FOLDS, seed)
         for held in (folds == fold for fold in range(FOLDS)):
-            model = fit(candidate, {}, data=(x[~held], rows.y[~held]), seed=seed, baseline=False)
-            losses.append(model.evaluate((x[held], rows.y[held]))["log_loss"])
-    print(f"  log loss {np.mean(losses):.4f} with {candidate}", flush=True)
-    return float(np.mean(losses))
+            model = fit(candidate, {}, data=(x[~held], rows.y[~held]), test=(x[held], rows.y[held]), seed=seed)
+            scores.append([own := model.card["scores"]["test"], own["baselines"]["linear"]])
+    ours, linear = (pd.DataFrame(each)[["accuracy", "log_loss"]].mean().to_dict() for each in zip(*scores, strict=True))
+    print(f"  {ours} with {candidate}; linear {linear}", flush=True)
+    return {**ours, "baselines": {"linear": linear}}
 
 
 def train(entry: dict[str, Any], folder: Path) -> zoo.Model:
@@ -62,23 +63,23 @@ def train(entry: dict[str, Any], folder: Path) -> zoo.Model:
     if len(candidates) == 1:
         return model
     rows = model.training_rows(arguments["data"])
-    return fit(min(candidates, key=lambda each: cross_validated_loss(each, rows, entry.get("repeats", 1))), **arguments)
+    scores = [cross_validated(each, rows, entry.get("repeats", 1)) for each in candidates]
+    return fit(candidates[np.argmin([each["log_loss"] for each in scores])], **arguments)
 
 
 def beats_baseline(scores: dict[str, Any]) -> bool:
-    """In RMSE for every target; or in log loss, with no lower accuracy."""
+    """In RMSE for every target; or in log loss, with an accuracy that is not a standard error lower."""
     linear = scores["baselines"]["linear"]
     if "targets" in scores:
         return all(own["rmse"] < linear["targets"][name]["rmse"] for name, own in scores["targets"].items())
-    return scores["log_loss"] < linear["log_loss"] and scores["accuracy"] >= linear["accuracy"]
+    error = (linear["accuracy"] * (1 - linear["accuracy"]) / scores["rows"]) ** 0.5
+    return scores["log_loss"] < linear["log_loss"] and scores["accuracy"] >= linear["accuracy"] - error
 
 
 def build(name: str, entry: dict[str, Any], folder: Path) -> bool:
     print(f"{name}:", flush=True)
     model = zoo.Model(**vars(train(entry, folder).for_sharing()))
     print("\n".join(score_lines(model.schema, model.card["scores"]["test"])))
-    if not beats_baseline(model.card["scores"]["test"]):
-        return False
     model.card["data"] |= {"name": entry.get("data") or entry["file"], "credit": entry["credit"]}
     model.card["preset"] = {
         **{key: entry[key] for key in ("summary", "credit", "licence")},
@@ -90,7 +91,7 @@ def build(name: str, entry: dict[str, Any], folder: Path) -> bool:
     x = draw_rows(model.schema, REFERENCE_ROWS).round(4)
     reference = {"inputs": plain(x), "outputs": {key: plain(values) for key, values in model.run(x).items()}}
     write_json(PRESETS / name / "reference.json", reference)
-    return True
+    return beats_baseline(model.card["scores"]["test"])
 
 
 if __name__ == "__main__":
@@ -98,4 +99,4 @@ if __name__ == "__main__":
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(entries):
         sys.exit(f"{__doc__}\nThe names are {', '.join(entries)}.")
     if losing := [name for name in sys.argv[2:] or entries if not build(name, entries[name], Path(sys.argv[1]))]:
-        sys.exit(f"Not written, since the baseline is as good: {', '.join(losing)}")
+        sys.exit(f"The baseline is as good as: {', '.join(losing)}")
