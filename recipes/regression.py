@@ -72,7 +72,9 @@ def _fit(trainer: Trainer, problem: Problem, settings: TableSettings) -> Fit:
     trainer.expect(context.work)
     tuned, details = settings.tune and context.plan.num_folds > 0, dict[str, Any]()
     if problem.start:
-        members, history = continue_members(context, early_stop=tuned and not problem.start_saw_rows)
+        # Rows that the parent fitted stop a regression too soon. But a classifier that goes on grows far too sure.
+        early_stop = tuned and not (problem.start_saw_rows and problem.regression)
+        members, history = continue_members(context, early_stop)
         by_kind = {}
         refit = partial(refit_continued, context, history)
     else:

@@ -12,12 +12,14 @@ from zoo.model.record import TrainingRun
 from zoo.networks.blocks import Block, BlockSum
 from zoo.networks.parallel import ParallelNetwork
 from zoo.networks.rules import RuleNetwork
+from zoo.training.calibration.probabilities import calibrated_slope
 from zoo.training.feature_fitting import held_within, most_indicators
 from zoo.transforms.features import FeatureMap
 
 FITTED, NEW = -1, -2
 """In place of a fold: for a row that no part of the parent left out, and for one that it never saw."""
 _LEAST_CHECKED = 20
+_TOO_WELL = 0.85
 
 
 @dataclass(frozen=True)
@@ -64,13 +66,26 @@ def _does_too_well(parent: TrainingRun, dataset: Dataset) -> bool:
     )
     if dataset.fingerprint() == parent.card["data"]["fingerprint"] or not before:
         return bool(before)
-    now = score(dataset.schema, sample.y, parent.run(sample.x), sample.weights)
+    outputs = parent.run(sample.x)
     if dataset.schema.classes:
-        return now["log_loss"] < 0.7 * before["log_loss"]
+        loss, error = _sharpened_log_loss(outputs["probabilities"], sample)
+        usual = before["log_loss"]
+        return loss < np.clip(usual - 2 * error, 0.7 * usual, _TOO_WELL * usual)
+    now = score(dataset.schema, sample.y, outputs, sample.weights)
     ratios = [
         (now["targets"][name]["mae"] or np.inf) / (each["mae"] or 1e-300) for name, each in before["targets"].items()
     ]
-    return bool(np.median(ratios) < 0.85)
+    return bool(np.median(ratios) < _TOO_WELL)
+
+
+def _sharpened_log_loss(chances: np.ndarray, rows: Dataset) -> tuple[float, float]:
+    """At the best slope, and its standard error. A cautious classifier shows only then how well it knows its rows."""
+    from scipy.special import log_softmax
+
+    scores, truth = np.log(chances + 1e-300), rows.y[:, None] == np.arange(chances.shape[1])
+    weights = np.ones(len(scores)) if rows.weights is None else rows.weights
+    losses = -log_softmax(calibrated_slope("softmax", scores, 2.0 * truth - 1, weights) * scores, axis=1)[truth]
+    return float(np.average(losses, weights=weights)), float(losses.std() / len(losses) ** 0.5)
 
 
 def _with_new_categories(parent: TrainingRun, dataset: Dataset) -> tuple[FeatureMap, BlockSum]:

@@ -39,3 +39,14 @@ def test_test_rows_do_not_shape_the_schema():
     rows.loc[0, "x"] = 1.2
     highs = {zoo.train("parallel-outer", rows, seed=s, settings=settings).schema.columns[0].high for s in range(8)}
     assert min(highs) < 1.2 == max(highs)
+
+
+def test_a_shared_classifier_that_meets_its_rows_again_prints_no_score_and_gets_no_worse(tmp_path):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(4500, 12))
+    y = x[:, 0] + x[:, 1] * x[:, 2] + random.logistic(size=len(x)) > 0
+    parent = zoo.load(zoo.train("classification", (x[:400], y[:400]), baseline=False).save(tmp_path / "m.zoo"))
+    child = zoo.train("classification", (x[:500], y[:500]), init=parent, baseline=False)
+    before, after = (each.evaluate((x[500:], y[500:]))["log_loss"] for each in (parent, child))
+    assert "validation" not in child.card["scores"]
+    assert after < 1.02 * before
