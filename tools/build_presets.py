@@ -11,7 +11,6 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import zoo
@@ -43,8 +42,8 @@ def fit(candidate: dict[str, Any], settings: dict[str, Any], **arguments: Any) -
     return zoo.train(own.pop("recipe"), settings=settings | own, **arguments)
 
 
-def cross_validated(candidate: dict[str, Any], rows: Dataset, repeats: int) -> dict[str, Any]:
-    """The accuracy and log loss of a classifier whose inputs are all numbers, and those of its linear baseline."""
+def cross_validated_loss(candidate: dict[str, Any], rows: Dataset, repeats: int) -> float:
+    """The log loss of a classifier whose inputs are all numbers. Its accuracy and its baseline's are printed too."""
     x, scores = rows.x.reshape(len(rows.x), *rows.schema.shape or [-1]), []
     for seed in range(repeats):
         folds = assign_folds(rows, FOLDS, seed)
@@ -53,7 +52,7 @@ def cross_validated(candidate: dict[str, Any], rows: Dataset, repeats: int) -> d
             scores.append([own := model.card["scores"]["test"], own["baselines"]["linear"]])
     ours, linear = (pd.DataFrame(each)[["accuracy", "log_loss"]].mean().to_dict() for each in zip(*scores, strict=True))
     print(f"  {ours} with {candidate}; linear {linear}", flush=True)
-    return {**ours, "baselines": {"linear": linear}}
+    return float(ours["log_loss"])
 
 
 def train(entry: dict[str, Any], folder: Path) -> zoo.Model:
@@ -63,8 +62,7 @@ def train(entry: dict[str, Any], folder: Path) -> zoo.Model:
     if len(candidates) == 1:
         return model
     rows = model.training_rows(arguments["data"])
-    scores = [cross_validated(each, rows, entry.get("repeats", 1)) for each in candidates]
-    return fit(candidates[np.argmin([each["log_loss"] for each in scores])], **arguments)
+    return fit(min(candidates, key=lambda each: cross_validated_loss(each, rows, entry.get("repeats", 1))), **arguments)
 
 
 def beats_baseline(scores: dict[str, Any]) -> bool:

@@ -10,6 +10,7 @@ from zoo.data.overlaps import row_hashes
 from zoo.evaluation.scores import score
 from zoo.model.record import TrainingRun
 from zoo.networks.blocks import Block, BlockSum
+from zoo.networks.losses import Loss
 from zoo.networks.parallel import ParallelNetwork
 from zoo.networks.rules import RuleNetwork
 from zoo.training.calibration.probabilities import calibrated_slope
@@ -80,11 +81,9 @@ def _does_too_well(parent: TrainingRun, dataset: Dataset) -> bool:
 
 def _sharpened_log_loss(chances: np.ndarray, rows: Dataset) -> tuple[float, float]:
     """At the best slope, and its standard error. A cautious classifier shows only then how well it knows its rows."""
-    from scipy.special import log_softmax
-
-    scores, truth = np.log(chances + 1e-300), rows.y[:, None] == np.arange(chances.shape[1])
+    scores, truth = np.log(chances + 1e-300), np.where(rows.y[:, None] == np.arange(chances.shape[1]), 1.0, -1.0)
     weights = np.ones(len(scores)) if rows.weights is None else rows.weights
-    losses = -log_softmax(calibrated_slope("softmax", scores, 2.0 * truth - 1, weights) * scores, axis=1)[truth]
+    losses = Loss("softmax").rows(truth, calibrated_slope("softmax", scores, truth, weights) * scores)
     return float(np.average(losses, weights=weights)), float(losses.std() / len(losses) ** 0.5)
 
 

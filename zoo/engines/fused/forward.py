@@ -10,7 +10,7 @@ import numpy as np
 
 from zoo.engines.base import Rows
 from zoo.engines.fused import parallel, pooling, rules, toeplitz
-from zoo.engines.fused.simd import VECTOR_BYTES
+from zoo.engines.fused.simd import VECTOR_BYTES, for_kernel
 from zoo.engines.fused.tiles import LOSS_KINDS
 from zoo.networks.base import Network
 from zoo.networks.losses import SQUARED, Loss
@@ -70,7 +70,7 @@ class Sweeper:
         few_rows: bool = False,
     ) -> None:
         self.network, self.tanh, self.dtype = network, tanh, rows.x.dtype
-        self.data = tuple(_for_kernel(array, self.dtype) for array in (rows.x, rows.y, rows.weights))
+        self.data = tuple(for_kernel(array, self.dtype) for array in (rows.x, rows.y, rows.weights))
         self.loss = (LOSS_KINDS.index(loss.kind), float(loss.low), float(loss.high), float(scale))
         self.nothing = np.zeros(0, self.dtype)
         self.no_results = np.zeros((0, 1, network.outputs), self.dtype)
@@ -103,7 +103,7 @@ class Sweeper:
         results: np.ndarray | None = None,
         gradient: np.ndarray | None = None,
     ) -> None:
-        weights, scratch = _for_kernel(weights, self.dtype), self.scratch[worker]
+        weights, scratch = for_kernel(weights, self.dtype), self.scratch[worker]
         results = self.no_results if results is None else results
         gradient = self.nothing if gradient is None else gradient
         if isinstance(self.network, ParallelNetwork):
@@ -117,11 +117,6 @@ class Sweeper:
             toeplitz.sweep(
                 weights, self.sizes, self.lengths, self.margin, *self.data, rows, self.loss, scratch, results, gradient
             )
-
-
-def _for_kernel(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """Contiguous and writeable, since Numba would compile anew for any other array."""
-    return np.array(array, dtype, order="C", copy=None if array.flags.writeable else True)
 
 
 def aligned_zeros(lines: int, stride: int, dtype: np.dtype) -> Callable[[], np.ndarray]:

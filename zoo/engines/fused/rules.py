@@ -6,7 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from zoo.engines.fused.simd import VECTOR_BYTES, address, kernel, lanes, load, part, power_of_two, spread, store
+from zoo.engines.fused.simd import (
+    VECTOR_BYTES,
+    address,
+    for_kernel,
+    kernel,
+    lanes,
+    load,
+    part,
+    power_of_two,
+    spread,
+    store,
+)
 from zoo.networks.rules import RuleNetwork
 from zoo.system.threads import share_out
 
@@ -17,7 +28,7 @@ _SATURATED = 8.0
 
 
 def outputs(network: RuleNetwork, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
-    x, parts = np.require(x, None, "CW"), network.split(np.require(weights, x.dtype, "CW"))
+    x, parts = for_kernel(x, x.dtype), network.split(for_kernel(weights, x.dtype))
     results = np.empty((len(x), network.outputs), x.dtype)
     shards = [slice(*each) for each in pairwise([*range(0, len(x), _SHARD_ROWS), len(x)])]
 
@@ -175,7 +186,7 @@ def _best_gate(
             histogram[b, 0] += terms[a, 0]
             histogram[b, 1] += terms[a, 1]
             histogram[b, classes + 1] += 1
-            if classes > 1:  # two classes are twice as quick without this loop
+            if classes > 1:  # so that two classes do not pay for setting up this loop
                 for o in range(2, classes + 1):
                     histogram[b, o] += terms[a, o]
         for cut in range(cuts):

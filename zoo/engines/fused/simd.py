@@ -30,6 +30,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return cached(numba.njit(**_OPTIONS)(function))
 
 
+def for_kernel(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Contiguous and writeable, since Numba would compile anew for any other array."""
+    return np.array(array, dtype, order="C", copy=None if array.flags.writeable else True)
+
+
 _INDEX = ir.IntType(32)
 _FLAGS = ("contract", "nsz")
 

@@ -11,7 +11,7 @@ from zoo.networks.blocks import Block
 from zoo.networks.rules import RuleNetwork
 from zoo.system.threads import in_threads
 from zoo.training.bagging.members import Member, Sides
-from zoo.training.ensemble.context import Context, Trained
+from zoo.training.ensemble.context import Context, Trained, best_step
 from zoo.training.ensemble.initialization import output_range
 from zoo.training.ensemble.portfolio import RULE_STYLE
 from zoo.training.ensemble.ranking import SHARPEST
@@ -34,11 +34,6 @@ class _Boosted:
     outer: np.ndarray
     scores: np.ndarray
     history: list[dict[str, float]]
-
-    @property
-    def best(self) -> int:
-        """The number of rules with the least out-of-bag risk."""
-        return int(min(self.history[::-1], key=lambda line: line.get("validation_risk", 0))["step"])
 
 
 def boost(
@@ -84,7 +79,7 @@ def boost(
         return checked_state(np.hstack([state.gates, gates]), np.hstack([state.outer, outer]), scores, state.history)
 
     def done(state: _Boosted) -> float:
-        stale = early_stop and state.gates.shape[1] - state.best >= _PATIENCE * _CHUNK_RULES
+        stale = early_stop and state.gates.shape[1] - best_step(state.history) >= _PATIENCE * _CHUNK_RULES
         return 1.0 if stale else state.gates.shape[1] / most
 
     def answers(block: Block, rows: np.ndarray) -> np.ndarray:
@@ -94,7 +89,7 @@ def boost(
     scores = np.vstack([answers(start.block, each) for each in own]) if start else np.tile(offset, (edges[-1], 1))
     empty = np.zeros((len(own), 0, style.gates), int), np.zeros((len(own), 0, problem.outputs))
     state = trainer.run(phase.label, checked_state(*empty, scores.astype(np.float64), []), advance, done)
-    rounds, share, members = state.best if early_stop else most, start.share if start else 1.0, []
+    rounds, share, members = best_step(state.history) if early_stop else most, start.share if start else 1.0, []
     for m, (outside, fold) in enumerate(zip(sides.outside, sides.folds, strict=True)):
         rules = defaultdict(lambda: np.zeros(problem.outputs), _rules_of(start.block) if start else {})
         for codes, outer in zip(state.gates[m, :rounds].tolist(), state.outer[m], strict=False):

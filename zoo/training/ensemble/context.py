@@ -28,6 +28,11 @@ _TRIAL_SHARE, _TRIAL_STEPS = 0.25, 400
 """A trial gets this share of the work, or at least so many steps. A shift's errors dwarf what more would gain."""
 
 
+def best_step(history: list[dict[str, float]]) -> int:
+    """The last step of a training curve that has its least out-of-bag risk."""
+    return int(min(history[::-1], key=lambda line: line.get("validation_risk", 0))["step"])
+
+
 @dataclass(frozen=True)
 class EnsemblePlan:
     """The size of an ensemble, and the work spent on it. With no `num_folds`, no row is left out.

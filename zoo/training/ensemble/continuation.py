@@ -11,7 +11,7 @@ from zoo.networks.rules import RuleNetwork
 from zoo.training.bagging.adam import Bag, Course, train_bag
 from zoo.training.bagging.members import Member, Sides, count_members
 from zoo.training.ensemble.boosting import boost
-from zoo.training.ensemble.context import Context, Trained
+from zoo.training.ensemble.context import Context, Trained, best_step
 from zoo.training.ensemble.ranking import projected
 from zoo.training.problem import Trial
 from zoo.training.trainer import Phase
@@ -38,7 +38,7 @@ def continue_members(context: Context, early_stop: bool) -> Trained:
 def refit_continued(context: Context, history: list[dict[str, float]], trials: list[Trial]) -> list[np.ndarray]:
     """Each trial's outputs from one subnetwork, continued for as long as was best."""
     assert context.problem.start
-    steps = max(int(min(history[::-1], key=lambda line: line.get("validation_risk", 0))["step"]), 1)
+    steps = max(best_step(history), 1)
     wider, sides = context.for_trials(trials)
     members, _ = _continue(wider, context.problem.start.blocks[0], sides, Phase("trial", "Validating"), steps, False)
     return [member.outputs for member in members]

@@ -84,7 +84,7 @@ class RuleStyle:
     """For boosted smooth rules, at an effort of 1.
 
     Attributes:
-        members, rounds: the most members, and the most rules in each. More would slow every prediction.
+        members, rounds: the most members, unless the race has already trained more; and the most rules in each.
         gates: the most in a rule. Each is the best on `tries`·√d random inputs, with up to `cuts` thresholds on each.
         softness: the scale of a gate's σ, as a share of the way to the next threshold.
         rate: the share of its Newton step that a rule gets. `penalty` is added to that step's curvature.
