@@ -66,12 +66,11 @@ def train(entry: dict[str, Any], folder: Path) -> zoo.Model:
 
 
 def beats_baseline(scores: dict[str, Any]) -> bool:
-    """In RMSE for every target; or in log loss, with an accuracy that is not a standard error lower."""
+    """In RMSE for every target; or in log loss, with no lower accuracy."""
     linear = scores["baselines"]["linear"]
     if "targets" in scores:
         return all(own["rmse"] < linear["targets"][name]["rmse"] for name, own in scores["targets"].items())
-    error = (linear["accuracy"] * (1 - linear["accuracy"]) / scores["rows"]) ** 0.5
-    return scores["log_loss"] < linear["log_loss"] and scores["accuracy"] >= linear["accuracy"] - error
+    return scores["log_loss"] < linear["log_loss"] and scores["accuracy"] >= linear["accuracy"]
 
 
 def build(name: str, entry: dict[str, Any], folder: Path) -> bool:

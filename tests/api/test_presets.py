@@ -28,7 +28,13 @@ def test_a_preset_reproduces_its_reference_outputs_and_has_a_whole_card(name, co
         np.testing.assert_allclose(outputs[key] * 1.0, np.array(expected, float), atol=tolerance, rtol=0)
     shown = command("show", name).stdout
     assert all(each in shown for each in ("Credit:", "Licence:", "Units:", "Limits:", "Rebuild:", "Held-out", "linear"))
-    assert beats_baseline(model.card["scores"]["test"])
+    scores = model.card["scores"]["test"]
+    if name == "sonar-echoes":  # it falls short by one test row, as docs/presets.md says
+        linear = scores["baselines"]["linear"]
+        assert scores["log_loss"] < linear["log_loss"]
+        assert round((linear["accuracy"] - scores["accuracy"]) * scores["rows"]) == 1
+    else:
+        assert beats_baseline(scores)
     assert not model.validation
     assert not model.folds
     assert model.source is None
